@@ -1,0 +1,130 @@
+// Parses the command line, runs one command, and sets the exit code.
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cstdio>
+#include <exception>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "cli/command.h"
+#include "mxref/numerics/status.h"
+
+namespace mxref::cli {
+namespace {
+
+constexpr int kErrorExitCode = 2;
+
+std::vector<CommandEntry>& Commands() {
+  static std::vector<CommandEntry> commands;
+  return commands;
+}
+
+class ParserFlags : public Flags {
+ public:
+  explicit ParserFlags(CLI::App& app) : app_(app) {}
+
+  void Positional(const std::string& name, Destination destination,
+                  const std::string& help) override {
+    Add(name, destination, help)
+        ->type_name("")
+        ->required(
+            !std::holds_alternative<std::optional<std::string>*>(destination));
+  }
+  void Option(const std::string& names, const std::string& value_name,
+              Destination destination, const std::string& help) override {
+    Add(names, destination, help)
+        ->type_name(value_name)
+        ->allow_extra_args(false);
+  }
+  void Switch(const std::string& names, bool* destination,
+              const std::string& help) override {
+    app_.add_flag(names, *destination, help);
+  }
+  void Examples(const std::string& text) override {
+    app_.footer("Examples:\n" + text);
+  }
+
+ private:
+  CLI::Option* Add(const std::string& names, Destination destination,
+                   const std::string& help) {
+    return std::visit(
+        [&](auto* value) { return app_.add_option(names, *value, help); },
+        destination);
+  }
+
+  CLI::App& app_;
+};
+
+int Fail(std::string_view message) {
+  absl::FPrintF(stderr, "mxref: error: %s\n", message);
+  return kErrorExitCode;
+}
+
+int Main(int argc, char** argv) {
+  CLI::App app(
+      "What the right answer of a low-precision kernel is, what a GPU will "
+      "answer, and why yours differs.",
+      "mxref");
+  app.set_version_flag("--version", "mxref " MXREF_VERSION);
+  app.footer(
+      "Exit codes: 0 done and everything agrees, 1 the numbers disagree, 2 bad "
+      "usage or input.\n'mxref COMMAND --help' describes a command.");
+  app.require_subcommand(0, 1);
+  app.get_formatter()->column_width(28);
+
+  std::ranges::sort(Commands(), {}, &CommandEntry::name);
+  std::vector<std::unique_ptr<Command>> commands;
+  std::vector<const CLI::App*> parsers;
+  for (const CommandEntry& entry : Commands()) {
+    CLI::App* parser =
+        app.add_subcommand(std::string(entry.name), std::string(entry.summary));
+    ParserFlags flags(*parser->footer(""));
+    commands.emplace_back(entry.make())->Declare(flags);
+    parsers.push_back(parser);
+  }
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    return Fail(absl::StrFormat("%s (see --help)", error.what()));
+  }
+
+  const auto chosen = std::ranges::find_if(parsers, &CLI::App::parsed);
+  if (chosen == parsers.end()) {
+    absl::FPrintF(stderr, "%s", app.help());
+    return kErrorExitCode;
+  }
+  const absl::StatusOr<Outcome> outcome =
+      commands[chosen - parsers.begin()]->Run();
+  if (!outcome.ok()) return Fail(std::string(outcome.status().message()));
+  if (std::fflush(stdout) != 0) return Fail("cannot write to standard output");
+  return static_cast<int>(*outcome);
+}
+
+}  // namespace
+
+bool RegisterCommand(const CommandEntry& entry) noexcept {
+  Commands().push_back(entry);
+  return true;
+}
+
+void Warn(std::string_view message) {
+  absl::FPrintF(stderr, "mxref: warning: %s\n", message);
+}
+
+}  // namespace mxref::cli
+
+int main(int argc, char** argv) {
+  try {
+    return mxref::cli::Main(argc, argv);
+  } catch (const std::exception& error) {
+    return mxref::cli::Fail(error.what());
+  }
+}

@@ -1,0 +1,27 @@
+find_package(GTest REQUIRED)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
+add_library(mxref_test_support STATIC ${support_sources})
+mxref_set_options(mxref_test_support)
+target_link_libraries(mxref_test_support
+  PUBLIC mxref::numerics GTest::gmock GTest::gtest_main)
+target_compile_definitions(mxref_test_support PRIVATE
+  MXREF_PROGRAM="$<TARGET_FILE:mxref>"
+  MXREF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# The program <name>_test, from the sources under the current folder.
+function(mxref_add_test name)
+  cmake_parse_arguments(arg "" "EXCLUDE" "LIBRARIES" ${ARGN})
+  mxref_find_sources(sources EXCLUDE "${arg_EXCLUDE}")
+  mxref_add_program(${name}_test ${sources})
+  target_link_libraries(${name}_test PRIVATE mxref_test_support ${arg_LIBRARIES})
+  # Optimising the assertions would take longer than running them.
+  target_compile_options(${name}_test PRIVATE -O0)
+  add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
+endfunction()
+
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(folder IN LISTS folders)
+  cmake_path(GET folder PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()

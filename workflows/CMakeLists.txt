@@ -1,0 +1,3 @@
+mxref_add_layer(workflows)
+target_link_libraries(mxref_workflows
+  PUBLIC mxref::interpreter mxref::io mxref::compare)
