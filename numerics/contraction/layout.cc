@@ -1,0 +1,112 @@
+#include "numerics/contraction/layout.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+namespace mxref {
+
+void OffsetMap::AddAxis(std::int64_t size, std::int64_t stride,
+                        std::int64_t block) {
+  size_ *= size;
+  if (size <= 1) return;
+  if (block >= size) {
+    stride = 0;
+    block = 1;
+  }
+  // An axis that continues the one before it merges with it.
+  if (!axes_.empty() && axes_.back().block == 1 && size % block == 0 &&
+      axes_.back().stride == size / block * stride) {
+    size *= axes_.back().size;
+    axes_.pop_back();
+  }
+  axes_.push_back({size, stride, block});
+  stride_.reset();
+  if (axes_.size() == 1 && block == 1) stride_ = stride;
+}
+
+std::int64_t OffsetMap::Unravelled(std::int64_t index) const {
+  std::int64_t offset = 0;
+  for (std::size_t i = axes_.size(); i-- > 1;) {
+    offset += index % axes_[i].size / axes_[i].block * axes_[i].stride;
+    index /= axes_[i].size;
+  }
+  return offset + index / axes_[0].block * axes_[0].stride;
+}
+
+void OffsetMap::Fill(std::int64_t begin, std::int64_t count,
+                     std::int64_t* offsets) const {
+  if (stride_) {
+    const std::int64_t stride = *stride_;
+    for (std::int64_t i = 0; i < count; ++i) offsets[i] = (begin + i) * stride;
+    return;
+  }
+  const Axis last = axes_.back();
+  for (std::int64_t done = 0; done < count;) {
+    const std::int64_t start = (begin + done) % last.size;
+    const std::int64_t end = std::min(count, done + last.size - start);
+    std::int64_t offset = Unravelled(begin + done);
+    for (std::int64_t left = last.block - start % last.block; done < end;) {
+      offsets[done++] = offset;
+      if (--left == 0) {
+        left = last.block;
+        offset += last.stride;
+      }
+    }
+  }
+}
+
+Shape BlockShape(const ScaledTensor& operand) {
+  const bool blocked = operand.scale && operand.scale->rank() > 0;
+  if (blocked && !operand.block.empty()) return operand.block;
+  Shape block = operand.values.shape();
+  for (std::size_t axis = 0; axis < block.size(); ++axis) {
+    if (blocked && block[axis] > 0) block[axis] /= operand.scale->shape()[axis];
+    block[axis] = std::max<std::int64_t>(block[axis], 1);
+  }
+  return block;
+}
+
+OperandLayout LayoutOf(const ScaledTensor& operand, const Axes& batch,
+                       const Axes& contracting) {
+  const Shape& shape = operand.values.shape();
+  const Strides strides = RowMajorStrides(shape);
+  const bool blocked = operand.scale && operand.scale->rank() > 0;
+  const Shape block = blocked ? BlockShape(operand) : Shape();
+  const Strides scale_strides =
+      blocked ? RowMajorStrides(operand.scale->shape()) : Strides();
+
+  OperandLayout layout;
+  const auto add = [&](OffsetMap MatrixLayout::* group, std::int64_t axis) {
+    (layout.values.*group).AddAxis(shape[axis], strides[axis]);
+    (layout.scales.*group)
+        .AddAxis(shape[axis], blocked ? scale_strides[axis] : 0,
+                 blocked ? block[axis] : 1);
+  };
+  for (const std::int64_t axis : batch) add(&MatrixLayout::batch, axis);
+  for (const std::int64_t axis : contracting) add(&MatrixLayout::depth, axis);
+  for (std::int64_t axis = 0; axis < operand.values.rank(); ++axis) {
+    if (std::ranges::count(batch, axis) == 0 &&
+        std::ranges::count(contracting, axis) == 0) {
+      add(&MatrixLayout::row, axis);
+    }
+  }
+  return layout;
+}
+
+ContractionLayout LayoutOf(const Contraction& contraction) {
+  const DotDimensions& axes = contraction.dimensions;
+  return {LayoutOf(contraction.lhs, axes.lhs_batch, axes.lhs_contracting),
+          LayoutOf(contraction.rhs, axes.rhs_batch, axes.rhs_contracting)};
+}
+
+OffsetMap BroadcastOffsets(const Shape& from, const Shape& to) {
+  const Strides strides = RowMajorStrides(from);
+  OffsetMap offsets;
+  for (std::size_t axis = 0; axis < to.size(); ++axis) {
+    offsets.AddAxis(to[axis], from[axis] == 1 ? 0 : strides[axis]);
+  }
+  return offsets;
+}
+
+}  // namespace mxref
