@@ -35,6 +35,8 @@ enum class Elementwise : std::uint8_t {
   kLog1p, kLogistic, kSin, kCos, kTan, kAsin, kAcos, kAtan, kSinh, kCosh, kTanh,
   kAsinh, kAcosh, kAtanh, kErf, kErfc, kErfInv, kLgamma, kDigamma, kAtan2,
   kHypot, kPow, kPowInteger,
+  // Hurwitz's zeta(s, q), polygamma(n, x) and exp(-|x|) I1(x).
+  kZeta, kPolygamma, kBesselI1e,
 
   // Integers and booleans. A shift by the width or more shifts every bit out.
   kAnd, kOr, kXor, kNot, kShiftLeft, kShiftRightLogical, kShiftRightArithmetic,
@@ -46,11 +48,12 @@ enum class Elementwise : std::uint8_t {
   // -NaN < -Inf < -0 < +0 < Inf < NaN.
   kEqual, kNotEqual, kLess, kLessEqual, kGreater, kGreaterEqual, kUnordered,
   kTotalOrderEqual, kTotalOrderLess, kIsNan, kIsInf, kIsFinite, kIsNormal,
+  kIsPositiveInf, kIsNegativeInf,
 
   // (condition, if true, if false)
   kSelect,
 
-  kComplex, kReal, kImag,
+  kComplex, kReal, kImag, kConjugate,
 };
 // clang-format on
 
