@@ -39,6 +39,15 @@ enum class NanToFinite : std::uint8_t {
   kZeroSameSign,  // A zero of the same sign.
 };
 
+// How a format without NaN, as f4 and f6 are, treats the rounding mode.
+enum class F4F6Round : std::uint8_t {
+  kByMode,
+  kTruncateDirected,  // Upward and downward act as toward zero.
+  // Whatever the mode, ties go away from zero; but a magnitude below the
+  // smallest number loses its sign, and its tie goes to zero.
+  kArithExpand,
+};
+
 // How E8M0 rounds where the mode is nearest-even.
 enum class E8M0Round : std::uint8_t {
   kNearest,  // A tie goes up.
@@ -57,7 +66,7 @@ enum class E8M0Negative : std::uint8_t { kNan, kAbs };
 // What E8M0's code 00 stands for.
 enum class E8M0Min : std::uint8_t { kValue, kZero };
 
-// The type that a conversion passes through, rounding twice.
+// The type that a conversion to a narrower one passes through, rounding twice.
 enum class Via : std::uint8_t { kDirect, kF32, kF16 };
 
 // How a scaling conversion applies its scale.
@@ -74,6 +83,7 @@ struct Policy {
   Overflow overflow = Overflow::kNonFinite;
   Subnormals subnormals = Subnormals::kKeep;
   NanToFinite nan_to_finite = NanToFinite::kMax;
+  F4F6Round f4_f6_round = F4F6Round::kByMode;
   E8M0Round e8m0_round = E8M0Round::kNearest;
   E8M0Zero e8m0_zero = E8M0Zero::kMin;
   E8M0Negative e8m0_negative = E8M0Negative::kNan;

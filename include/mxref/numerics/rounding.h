@@ -138,7 +138,20 @@ MXREF_HOST_DEVICE constexpr Rounding EffectiveRounding(FloatFormat format,
     if (policy.e8m0_round == E8M0Round::kFloor) return Rounding::kTowardZero;
     if (policy.e8m0_round == E8M0Round::kUp) return Rounding::kUpward;
   }
+  if (!format.has_nan() && policy.f4_f6_round == F4F6Round::kTruncateDirected &&
+      (policy.rounding == Rounding::kUpward ||
+       policy.rounding == Rounding::kDownward)) {
+    return Rounding::kTowardZero;
+  }
   return policy.rounding;
+}
+
+// Whether the magnitude of `value` is less than 2^exponent.
+MXREF_HOST_DEVICE constexpr bool IsBelow(Unrounded value, int exponent) {
+  return value.category == Category::kFinite &&
+         (value.significand == 0 ||
+          value.exponent + 63 - CountLeadingZeros(value.significand) <
+              exponent);
 }
 
 MXREF_HOST_DEVICE constexpr bool Truncates(Rounding rounding, bool negative) {
@@ -228,6 +241,13 @@ MXREF_HOST_DEVICE constexpr Rounded Round(FloatFormat format, Unrounded value,
   namespace internal = rounding_internal;
   if (value.category == Category::kNan) {
     return internal::PackNan(format, value.negative, policy);
+  }
+  if (!format.has_nan() && policy.f4_f6_round == F4F6Round::kArithExpand) {
+    const bool below_smallest =
+        internal::IsBelow(value, format.quantum_exponent());
+    policy.rounding =
+        below_smallest ? Rounding::kNearestEven : Rounding::kNearestAway;
+    value.negative = value.negative && !below_smallest;
   }
   if (value.is_zero()) {
     if (!format.has_zero && policy.e8m0_zero == E8M0Zero::kNan) {
