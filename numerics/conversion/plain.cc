@@ -1,0 +1,226 @@
+#include "numerics/conversion/plain.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+namespace mxref::conversion {
+namespace {
+
+Unrounded ValueOf(const ElementType& type, std::uint64_t code,
+                  const Policy& policy) {
+  if (type.is_float()) return Decode(type.format(), code, policy);
+  const bool negative = type.is_signed() && (code >> (type.bits() - 1)) != 0;
+  return {Category::kFinite, negative,
+          (negative ? 0 - code : code) & LowBits(type.bits())};
+}
+
+std::uint64_t ToFloat(Unrounded value, const FloatFormat& to,
+                      const Policy& policy, RandomBits random = {}) {
+  if (const std::optional<FloatFormat> via = ViaFormat(to, policy)) {
+    Policy first = policy;
+    first.overflow = Overflow::kNonFinite;
+    // The random bits serve one rounding only.
+    if (first.rounding == Rounding::kStochastic) {
+      first.rounding = Rounding::kNearestEven;
+    }
+    value = Decode(*via, Round(*via, value, first).code);
+  }
+  return Round(to, value, policy, random).code;
+}
+
+// The magnitude of `value` without its fraction, or 2^64 - 1 if that is less.
+std::uint64_t TruncatedMagnitude(const Unrounded& value) {
+  if (value.category == Category::kInfinite) return LowBits(64);
+  if (value.significand == 0 || value.exponent <= -64) return 0;
+  if (value.exponent <= 0) return value.significand >> -value.exponent;
+  return value.exponent > std::countl_zero(value.significand)
+             ? LowBits(64)
+             : value.significand << value.exponent;
+}
+
+std::uint64_t SaturatedInteger(const Unrounded& value, const ElementType& to) {
+  const std::uint64_t magnitude = TruncatedMagnitude(value);
+  if (to.is_unsigned()) {
+    return value.negative ? 0 : std::min(magnitude, LowBits(to.bits()));
+  }
+  const std::uint64_t largest = LowBits(to.bits() - 1);
+  return value.negative ? 0 - std::min(magnitude, largest + 1)
+                        : std::min(magnitude, largest);
+}
+
+std::uint64_t WrappedInteger(const Unrounded& value, const ElementType& to) {
+  const std::uint64_t low =
+      (value.negative ? 0 - value.significand : value.significand) &
+      LowBits(to.bits());
+  const bool negative = to.is_signed() && (low >> (to.bits() - 1)) != 0;
+  return negative ? low | ~LowBits(to.bits()) : low;
+}
+
+// Neither type is complex.
+std::uint64_t ConvertPart(const ElementType& from, std::uint64_t code,
+                          const ElementType& to, const Policy& policy) {
+  if (from.is_float() && to.is_float()) {
+    return ConvertCode(from.format(), code, to.format(), policy);
+  }
+  const Unrounded value = ValueOf(from, code, policy);
+  if (to.is_float()) return ToFloat(value, to.format(), policy);
+  if (to.is_bool()) return value.is_zero() ? 0 : 1;
+  return from.is_float() ? SaturatedInteger(value, to)
+                         : WrappedInteger(value, to);
+}
+
+ElementType PartOf(const ElementType& type) {
+  return type.is_complex() ? ElementType(type.format()) : type;
+}
+
+Unrounded NanOperand(const Unrounded& x) {
+  return {Category::kNan, x.category == Category::kNan && x.negative};
+}
+
+// Significands have at most 53 bits.
+Unrounded Product(const Unrounded& x, const Unrounded& y) {
+  const bool negative = x.negative != y.negative;
+  if (x.category == Category::kNan || y.category == Category::kNan) {
+    return NanOperand(x);
+  }
+  if (x.category == Category::kInfinite || y.category == Category::kInfinite) {
+    if (x.is_zero() || y.is_zero()) return {Category::kNan};
+    return {Category::kInfinite, negative};
+  }
+  const __uint128_t product = __uint128_t{x.significand} * y.significand;
+  const int shift = static_cast<int>(
+      std::bit_width(static_cast<std::uint64_t>(product >> 64)));
+  return {Category::kFinite, negative,
+          static_cast<std::uint64_t>(product >> shift),
+          x.exponent + y.exponent + shift, (product & LowBits(shift)) != 0};
+}
+
+Unrounded Quotient(const Unrounded& x, const Unrounded& y) {
+  const bool negative = x.negative != y.negative;
+  if (x.category == Category::kNan || y.category == Category::kNan) {
+    return NanOperand(x);
+  }
+  const bool infinite = x.category == Category::kInfinite;
+  if (y.category == Category::kInfinite) {
+    return infinite ? Unrounded{Category::kNan}
+                    : Unrounded{Category::kFinite, negative};
+  }
+  if (x.is_zero()) {
+    return y.is_zero() ? Unrounded{Category::kNan}
+                       : Unrounded{Category::kFinite, negative};
+  }
+  if (infinite || y.is_zero()) return {Category::kInfinite, negative};
+  // The quotient gets 63 or 64 bits.
+  const int shift =
+      63 + std::countl_zero(x.significand) - std::countl_zero(y.significand);
+  const __uint128_t dividend = __uint128_t{x.significand} << shift;
+  return {Category::kFinite, negative,
+          static_cast<std::uint64_t>(dividend / y.significand),
+          x.exponent - y.exponent - shift, dividend % y.significand != 0};
+}
+
+}  // namespace
+
+bool Holds(const FloatFormat& wide, const FloatFormat& narrow) {
+  return wide.mantissa_bits >= narrow.mantissa_bits &&
+         wide.max_exponent() >= narrow.max_exponent() &&
+         wide.quantum_exponent() <= narrow.quantum_exponent() &&
+         wide.has_infinity() && wide.has_sign && wide.has_zero;
+}
+
+std::optional<FloatFormat> ViaFormat(const FloatFormat& to,
+                                     const Policy& policy) {
+  if (policy.via == Via::kDirect) return std::nullopt;
+  const FloatFormat via = policy.via == Via::kF32 ? kF32 : kF16;
+  return to.bits() < via.bits() ? std::optional(via) : std::nullopt;
+}
+
+Policy PolicyBetween(const FloatFormat& from, const FloatFormat& to,
+                     Policy policy) {
+  if (policy.overflow == Overflow::kSaturate && Holds(to, from)) {
+    policy.overflow = Overflow::kNonFinite;
+  }
+  return policy;
+}
+
+std::uint64_t ConvertCode(const FloatFormat& from, std::uint64_t code,
+                          const FloatFormat& to, const Policy& policy,
+                          RandomBits random) {
+  if (from == to) return code;
+  return ToFloat(Decode(from, code, policy), to,
+                 PolicyBetween(from, to, policy), random);
+}
+
+void ConvertPlainly(const std::byte* source, const ElementType& from,
+                    std::byte* destination, const ElementType& to,
+                    std::int64_t count, const Policy& policy) {
+  const ElementType from_part = PartOf(from);
+  const ElementType to_part = PartOf(to);
+  const int from_bytes = from_part.bytes();
+  const int to_bytes = to_part.bytes();
+  const auto convert = [&](std::int64_t position) {
+    const std::uint64_t code = LoadCode(source, from_bytes, position);
+    return ConvertPart(from_part, code & LowBits(from_part.bits()), to_part,
+                       policy);
+  };
+  for (std::int64_t i = 0; i < count; ++i) {
+    const std::uint64_t real = convert(from.is_complex() ? 2 * i : i);
+    const std::uint64_t imaginary = from.is_complex() ? convert(2 * i + 1) : 0;
+    if (to.is_complex()) {
+      StoreCode(destination, to_bytes, 2 * i, real);
+      StoreCode(destination, to_bytes, 2 * i + 1, imaginary);
+    } else {
+      StoreCode(destination, to_bytes, i,
+                to.is_bool() ? real | imaginary : real);
+    }
+  }
+}
+
+Policy ScalingOperation::ScaleCastPolicy() const {
+  Policy cast = policy;
+  cast.rounding = Rounding::kNearestEven;
+  cast.subnormals = Subnormals::kKeep;
+  if (policy.scale_cast == ScaleCast::kFloor)
+    cast.e8m0_round = E8M0Round::kFloor;
+  return cast;
+}
+
+Policy ScalingOperation::WideningPolicy() const {
+  return {.e8m0_min = policy.e8m0_min};
+}
+
+Policy ScalingOperation::ArithmeticPolicy() const {
+  return divides ? Policy{.subnormals = policy.subnormals} : policy;
+}
+
+Policy ScalingOperation::NarrowingPolicy() const {
+  Policy narrowing = policy;
+  narrowing.subnormals = Subnormals::kKeep;
+  return narrowing;
+}
+
+std::uint64_t ScalingOperation::Apply(std::uint64_t code,
+                                      std::uint64_t scale_code) const {
+  const FloatFormat& factor = casts_scale() ? kF8E8M0FNU : scale;
+  scale_code = ConvertCode(scale, scale_code, factor, ScaleCastPolicy());
+  const auto combine = divides ? Quotient : Product;
+  if (policy.scaling == Scaling::kExact) {
+    return ToFloat(
+        combine(Decode(from, code, policy), Decode(factor, scale_code, policy)),
+        to, policy);
+  }
+  const Policy arithmetic = ArithmeticPolicy();
+  const auto widen = [&](const FloatFormat& format, std::uint64_t narrow) {
+    return Decode(wide(), ConvertCode(format, narrow, wide(), WideningPolicy()),
+                  arithmetic);
+  };
+  const Unrounded result =
+      combine(widen(from, code), widen(factor, scale_code));
+  return ConvertCode(wide(), Round(wide(), result, arithmetic).code, to,
+                     NarrowingPolicy());
+}
+
+}  // namespace mxref::conversion
