@@ -23,7 +23,7 @@ include(cmake/Targets.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(numerics)
-# add_subdirectory(io)
+add_subdirectory(io)
 # add_subdirectory(compare)
 if(MXREF_WITH_MLIR)
   add_subdirectory(interpreter)

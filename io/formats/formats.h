@@ -1,0 +1,58 @@
+// The reader and the writer of each file format.
+
+#ifndef MXREF_IO_FORMATS_FORMATS_H_
+#define MXREF_IO_FORMATS_FORMATS_H_
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "io/bytes.h"
+#include "io/stored_tensor.h"
+#include "mxref/io/read.h"
+#include "mxref/io/write.h"
+
+namespace mxref::io {
+
+// NumPy's limit. It keeps the cost of a hostile shape small.
+inline constexpr std::size_t kMaxRank = 64;
+
+// Finds one tensor's elements. Only formats that lack a type or a shape need
+// the options.
+using Loader = std::function<absl::StatusOr<StoredTensor>(const ReadOptions&)>;
+
+struct Listing {
+  FileFormat format = FileFormat::kRaw;
+  std::vector<TensorEntry> entries;
+  std::vector<Loader> loaders;  // One for each entry.
+  Metadata metadata;
+
+  void Add(TensorEntry entry, Loader loader) {
+    entries.push_back(std::move(entry));
+    loaders.push_back(std::move(loader));
+  }
+};
+
+absl::StatusOr<Listing> ListNpy(const Bytes& bytes);
+absl::StatusOr<Listing> ListSafetensors(const Bytes& bytes);
+absl::StatusOr<Listing> ListRaw(const Bytes& bytes, FileFormat format);
+
+// Codes with no header. `format` is kRaw or kPacked.
+absl::StatusOr<StoredTensor> LoadRaw(const Bytes& bytes, FileFormat format,
+                                     const ReadOptions& options);
+
+bool LooksLikeSafetensors(std::string_view bytes);
+
+// These writers leave it to TensorWriter::Create to check what they are given.
+absl::StatusOr<std::unique_ptr<TensorWriter>> MakeSafetensorsWriter(
+    OutputFile& file, const std::vector<NamedType>& contents,
+    const Metadata& metadata);
+absl::Status WriteNpy(OutputFile& file, const Tensor& tensor);
+absl::Status WriteRaw(OutputFile& file, const Tensor& tensor,
+                      FileFormat format);
+
+}  // namespace mxref::io
+
+#endif  // MXREF_IO_FORMATS_FORMATS_H_

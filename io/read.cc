@@ -1,0 +1,162 @@
+#include "mxref/io/read.h"
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <utility>
+
+#include "io/formats/formats.h"
+#include "io/formats/npy.h"
+
+namespace mxref {
+namespace {
+
+FileFormat DetectFormat(const std::string& path, std::string_view bytes) {
+  if (bytes.starts_with(io::kNpyMagic)) return FileFormat::kNpy;
+  if (io::LooksLikeSafetensors(bytes)) return FileFormat::kSafetensors;
+  return FormatOfExtension(path).value_or(FileFormat::kRaw);
+}
+
+absl::StatusOr<io::Listing> List(const io::Bytes& bytes, FileFormat format) {
+  switch (format) {
+    case FileFormat::kNpy:
+      return io::ListNpy(bytes);
+    case FileFormat::kSafetensors:
+      return io::ListSafetensors(bytes);
+    case FileFormat::kRaw:
+    case FileFormat::kPacked:
+      return io::ListRaw(bytes, format);
+    default:
+      return Unsupported("cannot read %s files", FileFormatName(format));
+  }
+}
+
+std::string ListNames(std::span<const TensorEntry> entries) {
+  constexpr std::size_t kMostNames = 8;
+  std::string names;
+  for (std::size_t i = 0; i < std::min(entries.size(), kMostNames); ++i) {
+    absl::StrAppendFormat(&names, "%s'%s'", i == 0 ? "" : ", ",
+                          io::Excerpt(entries[i].name));
+  }
+  return names + (entries.size() > kMostNames ? ", ..." : "");
+}
+
+}  // namespace
+
+struct TensorFile::State {
+  std::string path;
+  io::Listing listing;
+  std::map<std::string_view, const TensorEntry*> by_name;
+
+  static absl::StatusOr<TensorFile> Make(const std::string& path,
+                                         const io::Bytes& bytes,
+                                         std::optional<FileFormat> format) {
+    absl::StatusOr<io::Listing> listing =
+        List(bytes, format ? *format : DetectFormat(path, bytes.view));
+    if (!listing.ok()) return WithContext(listing.status(), path);
+    auto state = std::make_shared<State>(State{path, *std::move(listing)});
+    for (const TensorEntry& entry : state->listing.entries) {
+      if (!state->by_name.emplace(entry.name, &entry).second) {
+        return Invalid("%s: two tensors are named '%s'", path,
+                       io::Excerpt(entry.name));
+      }
+    }
+    return TensorFile(std::move(state));
+  }
+};
+
+TensorFile::TensorFile(std::shared_ptr<const State> state)
+    : state_(std::move(state)) {}
+
+absl::StatusOr<TensorFile> TensorFile::Open(const std::string& path,
+                                            std::optional<FileFormat> format) {
+  const absl::StatusOr<io::Bytes> bytes = io::LoadFile(path);
+  if (!bytes.ok()) return WithContext(bytes.status(), path);
+  return State::Make(path, *bytes, format);
+}
+
+absl::StatusOr<TensorFile> TensorFile::FromBytes(
+    const std::string& path, std::string bytes,
+    std::optional<FileFormat> format) {
+  return State::Make(path, io::Bytes::Of(std::move(bytes)), format);
+}
+
+const std::string& TensorFile::path() const { return state_->path; }
+
+FileFormat TensorFile::format() const { return state_->listing.format; }
+
+bool TensorFile::is_container() const {
+  // torch.save also takes a lone tensor.
+  return IsContainerFormat(format()) &&
+         (entries().size() != 1 || !entries()[0].name.empty());
+}
+
+std::span<const TensorEntry> TensorFile::entries() const {
+  return state_->listing.entries;
+}
+
+const Metadata& TensorFile::metadata() const {
+  return state_->listing.metadata;
+}
+
+const TensorEntry* TensorFile::Find(std::string_view name) const {
+  const auto found = state_->by_name.find(name);
+  return found == state_->by_name.end() ? nullptr : found->second;
+}
+
+absl::StatusOr<const TensorEntry*> TensorFile::Select(
+    const std::optional<std::string>& key) const {
+  if (entries().empty()) return Invalid("%s: it holds no tensor", path());
+  if (key && is_container()) {
+    if (const TensorEntry* entry = Find(*key)) return entry;
+    return Invalid("%s: no tensor is named '%s'; it holds %s", path(), *key,
+                   ListNames(entries()));
+  }
+  if (entries().size() == 1) return entries().data();
+  return Invalid("%s: it holds %d tensors (%s); pick one with --key", path(),
+                 entries().size(), ListNames(entries()));
+}
+
+absl::StatusOr<std::unique_ptr<TensorReader>> TensorFile::Stream(
+    const TensorEntry& entry, const ReadOptions& options) const {
+  if (Find(entry.name) != &entry) {
+    return Invalid("%s: the entry is not one of this file's", path());
+  }
+  const std::string place =
+      is_container()
+          ? absl::StrFormat("%s: tensor '%s'", path(), io::Excerpt(entry.name))
+          : path();
+  ReadOptions wanted = options;
+  if (!wanted.type) wanted.type = entry.type;
+  absl::StatusOr<io::StoredTensor> stored =
+      state_->listing.loaders[&entry - entries().data()](wanted);
+  if (!stored.ok()) return WithContext(stored.status(), place);
+  auto reader = io::MakeReader(*std::move(stored), wanted, place);
+  if (!reader.ok()) return WithContext(reader.status(), place);
+  return reader;
+}
+
+absl::StatusOr<Tensor> TensorFile::Read(const TensorEntry& entry,
+                                        const ReadOptions& options) const {
+  MXREF_ASSIGN_OR_RETURN(const auto reader, Stream(entry, options));
+  const Shape& shape = reader->type().shape;
+  MXREF_ASSIGN_OR_RETURN(const Tensor flat,
+                         reader->Read(0, ElementCount(shape)));
+  return flat.Reshape(shape);
+}
+
+absl::StatusOr<Tensor> ReadTensor(const std::string& path,
+                                  const ReadOptions& options,
+                                  const std::optional<std::string>& key) {
+  MXREF_ASSIGN_OR_RETURN(const TensorFile file, TensorFile::Open(path));
+  MXREF_ASSIGN_OR_RETURN(const TensorEntry* entry, file.Select(key));
+  return file.Read(*entry, options);
+}
+
+absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
+  const absl::StatusOr<io::Bytes> bytes = io::LoadFile(path);
+  if (!bytes.ok()) return WithContext(bytes.status(), path);
+  return std::string(io::WithoutByteOrderMark(bytes->view));
+}
+
+}  // namespace mxref
