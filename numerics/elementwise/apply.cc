@@ -1,0 +1,134 @@
+// Checks a call, and feeds its chunks to a kernel.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <span>
+
+#include "mxref/numerics/elementwise.h"
+#include "numerics/elementwise/kernel.h"
+
+namespace mxref {
+namespace elementwise {
+namespace {
+
+constexpr int kMaxElementBytes = 16;
+
+// The fewest elements that are worth handing to another thread.
+std::int64_t Grain(const Call& call, Kernel kernel) {
+  if (kernel == PlainKernel) return IsMathFunction(call.op) ? 128 : 2048;
+  return IsMathFunction(call.op) ? 8192 : 65536;
+}
+
+absl::StatusOr<Call> CheckTypes(Elementwise op,
+                                std::span<const Tensor> operands,
+                                const Policy& policy, Isa isa) {
+  if (operands.size() > kMaxOperands) {
+    return Invalid("%s does not take %d operands", ElementwiseName(op),
+                   operands.size());
+  }
+  if (policy.rounding == Rounding::kStochastic) {
+    return Invalid("%s has no random bits for stochastic rounding",
+                   ElementwiseName(op));
+  }
+  Call call = {.op = op, .policy = policy, .isa = isa};
+  for (const Tensor& operand : operands) {
+    call.operands[call.arity++] = operand.element_type();
+  }
+  MXREF_ASSIGN_OR_RETURN(
+      call.result,
+      ElementwiseResultType(op, {call.operands.data(), operands.size()}));
+  return call;
+}
+
+absl::StatusOr<Tensor> AllocateResult(const Call& call,
+                                      std::span<const Tensor> operands) {
+  const Shape* shape = &operands[0].shape();
+  for (const Tensor& operand : operands.subspan(1)) {
+    if (shape->empty()) {
+      shape = &operand.shape();
+    } else if (operand.rank() != 0 && operand.shape() != *shape) {
+      return Invalid("%s takes operands of one shape, not %s and %s",
+                     ElementwiseName(call.op), ShapeToString(*shape),
+                     ShapeToString(operand.shape()));
+    }
+  }
+  return Tensor::Uninitialized(call.result, *shape);
+}
+
+void Repeat(const Tensor& scalar, std::int64_t count, std::byte* buffer) {
+  const std::int64_t total = count * scalar.byte_size();
+  std::memcpy(buffer, scalar.data(), scalar.byte_size());
+  for (std::int64_t filled = scalar.byte_size(); filled < total; filled *= 2) {
+    std::memcpy(buffer + filled, buffer, std::min(filled, total - filled));
+  }
+}
+
+void RunRange(const Call& call, Kernel kernel, std::span<const Tensor> operands,
+              Tensor& result, std::int64_t begin, std::int64_t end) {
+  alignas(64) std::byte repeated[kMaxOperands][kChunkSize * kMaxElementBytes];
+  std::array<std::int64_t, kMaxOperands> steps = {};
+  Chunk chunk = {};
+  for (int k = 0; k < kMaxOperands; ++k) {
+    if (k >= call.arity) {
+      chunk.operands[k] = chunk.operands[0];
+      steps[k] = steps[0];
+    } else if (operands[k].size() == call.size) {
+      const int bytes = call.operands[k].bytes();
+      chunk.operands[k] = operands[k].data() + begin * bytes;
+      steps[k] = kChunkSize * bytes;
+    } else {
+      Repeat(operands[k], std::min(kChunkSize, end - begin), repeated[k]);
+      chunk.operands[k] = repeated[k];
+    }
+  }
+  const int result_bytes = call.result.bytes();
+  while (true) {
+    chunk.result = result.mutable_data() + begin * result_bytes;
+    chunk.count = std::min(kChunkSize, end - begin);
+    kernel(call, chunk);
+    begin += kChunkSize;
+    if (begin >= end) return;
+    for (int k = 0; k < kMaxOperands; ++k) chunk.operands[k] += steps[k];
+  }
+}
+
+absl::StatusOr<Tensor> Apply(Elementwise op, std::span<const Tensor> operands,
+                             const Policy& policy, const Execution& execution,
+                             Kernel (*choose_kernel)(const Call&)) {
+  MXREF_ASSIGN_OR_RETURN(Call call,
+                         CheckTypes(op, operands, policy, execution.isa));
+  absl::StatusOr<Tensor> result = AllocateResult(call, operands);
+  if (!result.ok()) return result;
+  call.size = result->size();
+  const Kernel kernel = choose_kernel(call);
+  ParallelFor(execution, call.size, Grain(call, kernel),
+              [&](std::int64_t begin, std::int64_t end) {
+                RunRange(call, kernel, operands, *result, begin, end);
+              });
+  return result;
+}
+
+Kernel ChoosePlainKernel(const Call& /*call*/) { return PlainKernel; }
+
+}  // namespace
+
+absl::StatusOr<Tensor> ApplyPlainly(Elementwise op,
+                                    std::span<const Tensor> operands,
+                                    const Policy& policy) {
+  return Apply(op, operands, policy, {}, ChoosePlainKernel);
+}
+
+}  // namespace elementwise
+
+absl::StatusOr<Tensor> ApplyElementwise(Elementwise op,
+                                        std::span<const Tensor> operands,
+                                        const Policy& policy,
+                                        const Execution& execution) {
+  return elementwise::Apply(op, operands, policy, execution,
+                            elementwise::ChoosePlainKernel);
+}
+
+}  // namespace mxref

@@ -1,0 +1,57 @@
+// What the elementwise kernels share.
+
+#ifndef MXREF_NUMERICS_ELEMENTWISE_KERNEL_H_
+#define MXREF_NUMERICS_ELEMENTWISE_KERNEL_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "mxref/numerics/elementwise.h"
+
+namespace mxref::elementwise {
+
+inline constexpr int kMaxOperands = 3;
+// The most elements that a kernel gets at once. Its buffers stay in L1 cache.
+inline constexpr std::int64_t kChunkSize = 512;
+
+// One application of an op, whose types have been checked.
+struct Call {
+  Elementwise op;
+  int arity = 0;
+  std::array<ElementType, kMaxOperands> operands = {};
+  ElementType result;
+  Policy policy;
+  Isa isa = Isa::kPortable;
+  std::int64_t size = 0;  // Of the whole result.
+};
+
+struct Chunk {
+  // Those beyond the op's arity repeat the first.
+  std::array<const std::byte*, kMaxOperands> operands;
+  std::byte* result;
+  std::int64_t count;
+};
+
+using Kernel = void (*)(const Call& call, const Chunk& chunk);
+
+// Takes every call, an element at a time: the definition of each op.
+void PlainKernel(const Call& call, const Chunk& chunk);
+
+// ApplyElementwise by PlainKernel alone, which the others are tested against.
+absl::StatusOr<Tensor> ApplyPlainly(Elementwise op,
+                                    std::span<const Tensor> operands,
+                                    const Policy& policy = {});
+
+constexpr bool IsMathFunction(Elementwise op) {
+  return op >= Elementwise::kSqrt && op <= Elementwise::kBesselI1e;
+}
+
+constexpr bool IsComparison(Elementwise op) {
+  return op >= Elementwise::kEqual && op <= Elementwise::kUnordered;
+}
+
+}  // namespace mxref::elementwise
+
+#endif  // MXREF_NUMERICS_ELEMENTWISE_KERNEL_H_
