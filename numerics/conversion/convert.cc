@@ -1,53 +1,43 @@
 #include "mxref/numerics/convert.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
+#include "numerics/conversion/converter.h"
 #include "numerics/conversion/plain.h"
+#include "numerics/conversion/steps.h"
 
 namespace mxref {
 namespace {
 
-constexpr std::int64_t kGrain = 1 << 14;
+using conversion::Converter;
+using conversion::kChunk;
+using conversion::kGrain;
 
-absl::StatusOr<Tensor> Scale(bool divides, const Tensor& x, const Tensor& scale,
-                             ElementType to, const Policy& policy,
-                             const Execution& execution) {
-  if (!x.element_type().is_float() || !scale.element_type().is_float() ||
-      !to.is_float()) {
-    return Invalid("a scaling conversion takes floats, not %s, %s to %s",
-                   x.element_type().name(), scale.element_type().name(),
-                   to.name());
+// Moves each element's random bits to the high end of a word.
+template <typename Word>
+void AlignRandomBits(const Tensor& random, std::int64_t begin,
+                     std::int64_t count, std::uint32_t* aligned) {
+  const Word* words = random.span<Word>().data() + begin;
+  const int shift = 32 - random.element_type().bits();
+  for (std::int64_t i = 0; i < count; ++i) {
+    aligned[i] = std::uint32_t{words[i]} << shift;
   }
-  if (x.rank() != 0 && scale.rank() != 0 && x.shape() != scale.shape()) {
-    return Invalid("the scale's shape %s is not the operand's, %s",
-                   ShapeToString(scale.shape()), ShapeToString(x.shape()));
-  }
-  const conversion::ScalingOperation operation{
-      divides, x.element_type().format(), scale.element_type().format(),
-      to.format(), policy};
-  MXREF_ASSIGN_OR_RETURN(
-      Tensor result,
-      Tensor::Uninitialized(to, x.rank() == 0 ? scale.shape() : x.shape()));
-  ParallelFor(
-      execution, result.size(), kGrain,
-      [&](std::int64_t begin, std::int64_t end) {
-        for (std::int64_t i = begin; i < end; ++i) {
-          result.SetCode(
-              i, operation.Apply(x.GetCode(x.rank() == 0 ? 0 : i),
-                                 scale.GetCode(scale.rank() == 0 ? 0 : i)));
-        }
-      });
-  return result;
 }
 
 }  // namespace
 
 void ConvertElements(const std::byte* source, ElementType from,
                      std::byte* destination, ElementType to, std::int64_t count,
-                     const Policy& policy, Isa /*isa*/) {
-  conversion::ConvertPlainly(source, from, destination, to, count, policy);
+                     const Policy& policy, Isa isa) {
+  if (count < conversion::kMinVectorCount ||
+      policy.rounding == Rounding::kStochastic) {
+    conversion::ConvertPlainly(source, from, destination, to, count, policy);
+  } else {
+    Converter(from, to, policy, isa).Run(source, destination, count);
+  }
 }
 
 absl::StatusOr<Tensor> Convert(const Tensor& x, ElementType to,
@@ -68,28 +58,60 @@ absl::StatusOr<Tensor> Convert(const Tensor& x, ElementType to,
   return result;
 }
 
-absl::StatusOr<Tensor> ScalingExtend(const Tensor& x, const Tensor& scale,
-                                     ElementType to, const Policy& policy,
-                                     const Execution& execution) {
-  return Scale(false, x, scale, to, policy, execution);
+absl::StatusOr<Tensor> ConvertStochastically(const Tensor& x, FloatFormat to,
+                                             const Tensor& random,
+                                             const Policy& policy,
+                                             const Execution& execution) {
+  const ElementType from = x.element_type();
+  const ElementType word = random.element_type();
+  if (!from.is_float()) {
+    return Invalid("stochastic rounding takes floats, not %s", from.name());
+  }
+  if (!word.is_unsigned() || word.bits() > 32 || random.shape() != x.shape()) {
+    return Invalid(
+        "the random bits must be unsigned integers of up to 32 bits in the "
+        "shape %s, not %s",
+        ShapeToString(x.shape()), random.type().ToString());
+  }
+  Policy stochastic = policy;
+  stochastic.rounding = Rounding::kStochastic;
+  const Converter converter(from, to, stochastic, execution.isa);
+  auto align = AlignRandomBits<std::uint32_t>;
+  if (word.bytes() == 2) align = AlignRandomBits<std::uint16_t>;
+  if (word.bytes() == 1) align = AlignRandomBits<std::uint8_t>;
+
+  MXREF_ASSIGN_OR_RETURN(Tensor result, Tensor::Uninitialized(to, x.shape()));
+  const int result_bytes = result.element_type().bytes();
+  ParallelFor(
+      execution, x.size(), kGrain, [&](std::int64_t begin, std::int64_t end) {
+        std::uint32_t bits[kChunk];
+        for (std::int64_t i = begin; i < end; i += kChunk) {
+          const std::int64_t count = std::min(kChunk, end - i);
+          align(random, i, count, bits);
+          converter.Run(x.data() + i * from.bytes(),
+                        result.mutable_data() + i * result_bytes, count, bits);
+        }
+      });
+  return result;
 }
 
-absl::StatusOr<Tensor> ScalingTruncate(const Tensor& x, const Tensor& scale,
-                                       ElementType to, const Policy& policy,
-                                       const Execution& execution) {
-  return Scale(true, x, scale, to, policy, execution);
-}
-
-bool LosesNan(const Tensor& x, ElementType to, const Execution& /*execution*/) {
-  const FloatFormat& from = x.element_type().format();
-  if (!to.is_float() || to.format().has_nan() || !x.element_type().is_float() ||
-      !from.has_nan()) {
+bool LosesNan(const Tensor& x, ElementType to, const Execution& execution) {
+  const ElementType from = x.element_type();
+  if (!to.is_float() || to.format().has_nan() || !from.is_float() ||
+      !from.format().has_nan()) {
     return false;
   }
-  for (std::int64_t i = 0; i < x.size(); ++i) {
-    if (from.IsNan(x.GetCode(i))) return true;
-  }
-  return false;
+  std::atomic<bool> found = false;
+  ParallelFor(
+      execution, x.size(), 4 * kGrain,
+      [&](std::int64_t begin, std::int64_t end) {
+        if (!found && conversion::ContainsNan(from.format(),
+                                              x.data() + begin * from.bytes(),
+                                              end - begin, execution.isa)) {
+          found = true;
+        }
+      });
+  return found;
 }
 
 }  // namespace mxref

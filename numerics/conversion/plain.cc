@@ -20,13 +20,7 @@ Unrounded ValueOf(const ElementType& type, std::uint64_t code,
 std::uint64_t ToFloat(Unrounded value, const FloatFormat& to,
                       const Policy& policy, RandomBits random = {}) {
   if (const std::optional<FloatFormat> via = ViaFormat(to, policy)) {
-    Policy first = policy;
-    first.overflow = Overflow::kNonFinite;
-    // The random bits serve one rounding only.
-    if (first.rounding == Rounding::kStochastic) {
-      first.rounding = Rounding::kNearestEven;
-    }
-    value = Decode(*via, Round(*via, value, first).code);
+    value = Decode(*via, Round(*via, value, ViaPolicy(policy)).code);
   }
   return Round(to, value, policy, random).code;
 }
@@ -61,12 +55,13 @@ std::uint64_t WrappedInteger(const Unrounded& value, const ElementType& to) {
 
 // Neither type is complex.
 std::uint64_t ConvertPart(const ElementType& from, std::uint64_t code,
-                          const ElementType& to, const Policy& policy) {
+                          const ElementType& to, const Policy& policy,
+                          RandomBits random) {
   if (from.is_float() && to.is_float()) {
-    return ConvertCode(from.format(), code, to.format(), policy);
+    return ConvertCode(from.format(), code, to.format(), policy, random);
   }
   const Unrounded value = ValueOf(from, code, policy);
-  if (to.is_float()) return ToFloat(value, to.format(), policy);
+  if (to.is_float()) return ToFloat(value, to.format(), policy, random);
   if (to.is_bool()) return value.is_zero() ? 0 : 1;
   return from.is_float() ? SaturatedInteger(value, to)
                          : WrappedInteger(value, to);
@@ -138,6 +133,15 @@ std::optional<FloatFormat> ViaFormat(const FloatFormat& to,
   return to.bits() < via.bits() ? std::optional(via) : std::nullopt;
 }
 
+Policy ViaPolicy(Policy policy) {
+  policy.overflow = Overflow::kNonFinite;
+  // The random bits serve one rounding only.
+  if (policy.rounding == Rounding::kStochastic) {
+    policy.rounding = Rounding::kNearestEven;
+  }
+  return policy;
+}
+
 Policy PolicyBetween(const FloatFormat& from, const FloatFormat& to,
                      Policy policy) {
   if (policy.overflow == Overflow::kSaturate && Holds(to, from)) {
@@ -156,7 +160,8 @@ std::uint64_t ConvertCode(const FloatFormat& from, std::uint64_t code,
 
 void ConvertPlainly(const std::byte* source, const ElementType& from,
                     std::byte* destination, const ElementType& to,
-                    std::int64_t count, const Policy& policy) {
+                    std::int64_t count, const Policy& policy,
+                    const std::uint32_t* random) {
   const ElementType from_part = PartOf(from);
   const ElementType to_part = PartOf(to);
   const int from_bytes = from_part.bytes();
@@ -164,7 +169,7 @@ void ConvertPlainly(const std::byte* source, const ElementType& from,
   const auto convert = [&](std::int64_t position) {
     const std::uint64_t code = LoadCode(source, from_bytes, position);
     return ConvertPart(from_part, code & LowBits(from_part.bits()), to_part,
-                       policy);
+                       policy, {random == nullptr ? 0 : random[position]});
   };
   for (std::int64_t i = 0; i < count; ++i) {
     const std::uint64_t real = convert(from.is_complex() ? 2 * i : i);

@@ -61,6 +61,8 @@ bool Holds(const FloatFormat& wide, const FloatFormat& narrow);
 // The format that a conversion to `to` rounds to first, if there is one.
 std::optional<FloatFormat> ViaFormat(const FloatFormat& to,
                                      const Policy& policy);
+// The policy of that first rounding.
+Policy ViaPolicy(Policy policy);
 
 // `policy`, less the saturation of a conversion that cannot overflow.
 Policy PolicyBetween(const FloatFormat& from, const FloatFormat& to,
@@ -71,10 +73,12 @@ std::uint64_t ConvertCode(const FloatFormat& from, std::uint64_t code,
                           const FloatFormat& to, const Policy& policy,
                           RandomBits random = {});
 
-// ConvertElements, for any pair of types.
+// ConvertElements, for any pair of types. `random` has 32 bits for each
+// element.
 void ConvertPlainly(const std::byte* source, const ElementType& from,
                     std::byte* destination, const ElementType& to,
-                    std::int64_t count, const Policy& policy);
+                    std::int64_t count, const Policy& policy,
+                    const std::uint32_t* random = nullptr);
 
 // Everything about a scaling conversion but its operands' values.
 struct ScalingOperation {

@@ -34,7 +34,7 @@ absl::StatusOr<Tensor> Convert(const Tensor& x, ElementType to,
                                const Execution& execution = {});
 
 // The same on `count` elements in memory, on the caller's thread. The two
-// ranges must not overlap.
+// ranges must not overlap, and the rounding must not be stochastic.
 void ConvertElements(const std::byte* source, ElementType from,
                      std::byte* destination, ElementType to, std::int64_t count,
                      const Policy& policy = {}, Isa isa = BestIsa());

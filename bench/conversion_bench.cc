@@ -1,0 +1,80 @@
+// Conversions in memory, result allocation included. bench/conversion.py runs
+// this beside other libraries.
+
+#include <benchmark/benchmark.h>
+
+#include <cstdint>
+#include <random>
+#include <span>
+#include <string>
+
+#include "mxref/numerics/convert.h"
+
+namespace mxref {
+namespace {
+
+constexpr std::int64_t kLarge = std::int64_t{1} << 26;
+constexpr std::int64_t kSweep = std::int64_t{1} << 24;
+
+// Normally distributed values, of which a short run repeats.
+Tensor Gaussian(ElementType type, std::int64_t count) {
+  constexpr std::int64_t kPeriod = 1 << 18;
+  Tensor x = Tensor::Uninitialized(kF32, {count}).value();
+  const std::span<float> values = x.mutable_span<float>();
+  std::mt19937 random(1);
+  std::normal_distribution<float> normal;
+  for (std::int64_t i = 0; i < count; ++i) {
+    values[i] = i < kPeriod ? normal(random) : values[i - kPeriod];
+  }
+  return Convert(x, type, {.e8m0_negative = E8M0Negative::kAbs}).value();
+}
+
+// `work` turns `count` values of `from` into a tensor.
+template <typename Work>
+void Register(const std::string& name, ElementType from, std::int64_t count,
+              Work work) {
+  benchmark::RegisterBenchmark(name.c_str(), [=](benchmark::State& state) {
+    const Tensor x = Gaussian(from, count);
+    for (auto _ : state) benchmark::DoNotOptimize(work(x).value().data());
+    state.SetItemsProcessed(state.iterations() * count);
+  })->UseRealTime();
+}
+
+void RegisterConversion(const std::string& kind, ElementType from,
+                        ElementType to, std::int64_t count,
+                        const Policy& policy = {}) {
+  Register(kind + "/" + from.name() + "/" + to.name(), from, count,
+           [=](const Tensor& x) { return Convert(x, to, policy); });
+}
+
+bool RegisterAll() {
+  for (const NamedFormat& narrow : BuiltInFormats()) {
+    if (narrow.format.bits() > 16) continue;
+    RegisterConversion("convert", kF32, narrow.format, kLarge);
+    RegisterConversion("convert", narrow.format, kF32, kLarge);
+  }
+  for (const FloatFormat& wide : {kF64, kBF16, kF16}) {
+    RegisterConversion("convert", wide, kF8E4M3FN, kLarge);
+    RegisterConversion("convert", kF8E4M3FN, wide, kLarge);
+  }
+  RegisterConversion("upward", kF32, kF8E4M3FN, kLarge, {Rounding::kUpward});
+  RegisterConversion("one", kF32, kF8E4M3FN, 1);
+  RegisterConversion("thirty-two", kF32, kF8E4M3FN, 32);
+  RegisterConversion("cached", kF32, kF8E4M3FN, 1 << 15);
+  RegisterConversion("cached", kF8E4M3FN, kF32, 1 << 15);
+  Register("stochastic/f32/f8E4M3FN", kF32, kLarge, [](const Tensor& x) {
+    return ConvertStochastically(x, kF8E4M3FN, x.Reinterpret(kU32).value());
+  });
+  Register("scaling-extend/f8E4M3FN/bf16", kF8E4M3FN, kSweep,
+           [](const Tensor& x) {
+             return ScalingExtend(x, x.Reinterpret(kF8E8M0FNU).value(), kBF16);
+           });
+  Register("scaling-truncate/bf16/f4E2M1FN", kBF16, kSweep,
+           [](const Tensor& x) { return ScalingTruncate(x, x, kF4E2M1FN); });
+  return true;
+}
+
+const bool kRegistered = RegisterAll();
+
+}  // namespace
+}  // namespace mxref

@@ -1,0 +1,98 @@
+#include "numerics/conversion/converter.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <variant>
+
+#include "numerics/conversion/plain.h"
+
+namespace mxref::conversion {
+namespace {
+
+std::optional<IntegerNarrowing> PlanIntegerNarrowing(const ElementType& to) {
+  const int value_bits = to.bits() - (to.is_signed() ? 1 : 0);
+  if (!to.is_integer() || value_bits > 31) return std::nullopt;
+  const auto max = static_cast<double>(LowBits(value_bits));
+  return IntegerNarrowing{to.bytes(), to.is_signed() ? -max - 1 : 0, max};
+}
+
+}  // namespace
+
+Converter::Converter(const ElementType& from, const ElementType& to,
+                     const Policy& policy, Isa isa)
+    : from_(from), to_(to), policy_(policy), isa_(isa) {
+  if (from == to || from.is_complex() || to.is_complex()) return;
+  for (const FloatFormat& lane : {kF32, kF64}) {
+    if (PlanThrough(lane)) return;
+    step_count_ = 0;
+  }
+}
+
+template <typename T>
+bool Converter::Add(const std::optional<T>& step) {
+  if (step) steps_[step_count_++] = *step;
+  return step.has_value();
+}
+
+bool Converter::AddWidening(const ElementType& from, const FloatFormat& lane,
+                            const Policy& policy) {
+  if (from == lane) return true;
+  if (from.is_float()) return Add(Widening::Plan(from.format(), lane, policy));
+  return lane == kF64 && from.bits() <= 32 &&
+         Add(std::optional(IntegerWidening{from.bytes(), from.is_signed()}));
+}
+
+bool Converter::AddNarrowing(const FloatFormat& lane, const FloatFormat& to,
+                             const Policy& policy) {
+  if (to == lane) return true;
+  return to == kF8E8M0FNU ? Add(ScaleNarrowing::Plan(lane, policy))
+                          : Add(Narrowing::Plan(lane, to, policy));
+}
+
+bool Converter::PlanThrough(const FloatFormat& lane) {
+  if (!to_.is_float()) {
+    return lane == kF64 && from_.is_float() &&
+           AddWidening(from_, lane, policy_) && Add(PlanIntegerNarrowing(to_));
+  }
+  const FloatFormat& to = to_.format();
+  const Policy policy =
+      from_.is_float() ? PolicyBetween(from_.format(), to, policy_) : policy_;
+  if (!AddWidening(from_, lane, policy)) return false;
+  const std::optional<FloatFormat> via = ViaFormat(to, policy);
+  if (!via) return AddNarrowing(lane, to, policy);
+  return AddNarrowing(lane, *via, ViaPolicy(policy)) &&
+         AddWidening(*via, kF32, {}) && AddNarrowing(kF32, to, policy);
+}
+
+void Converter::RunSteps(const Buffers& buffers) const {
+  ChunkBuffer scratch[2];
+  Buffers current = buffers;
+  for (int i = 0; i < step_count_; ++i) {
+    current.destination =
+        i + 1 == step_count_ ? buffers.destination : scratch[i % 2].data;
+    std::visit([&](const auto& step) { step.Run(isa_, current); }, steps_[i]);
+    current.source = current.destination;
+  }
+}
+
+void Converter::Run(const void* source, void* destination, std::int64_t count,
+                    const std::uint32_t* random) const {
+  const auto* in = static_cast<const std::byte*>(source);
+  auto* out = static_cast<std::byte*>(destination);
+  if (from_ == to_) {
+    std::copy_n(in, count * from_.bytes(), out);
+  } else if (step_count_ == 0) {
+    ConvertPlainly(in, from_, out, to_, count, policy_, random);
+  } else {
+    const std::int64_t chunk = step_count_ == 1 ? count : kChunk;
+    for (std::int64_t i = 0; i < count; i += chunk) {
+      RunSteps({in + i * from_.bytes(), out + i * to_.bytes(),
+                std::min(chunk, count - i),
+                random == nullptr ? nullptr : random + i});
+    }
+  }
+}
+
+}  // namespace mxref::conversion

@@ -1,0 +1,253 @@
+// The steps that round. Each is `Round` without branches, on a lane's bits.
+
+#include <bit>
+#include <cstdint>
+#include <optional>
+
+#include "mxref/numerics/rounding.h"
+#include "numerics/conversion/lanes.h"
+#include "numerics/conversion/steps.h"
+
+namespace mxref::conversion {
+namespace {
+
+// A magnitude whose bits from `shift` up are the truncated result.
+template <typename Bits>
+struct Aligned {
+  Bits bits;
+  Bits shift;  // May exceed the lane's width.
+};
+
+// Lowers the exponent field until it is the result's. Below the result's normal
+// range that leaves the bare significand, and a longer shift.
+template <typename Bits>
+MXREF_INLINE Aligned<Bits> Align(const Narrowing& step, Bits magnitude) {
+  constexpr int kMantissaBits = Lane<Bits>::kMantissaBits;
+  const Bits field =
+      Min<Bits>(Max<Bits>(magnitude >> kMantissaBits, 1), step.normal_field);
+  return {magnitude - ((field - 1) << kMantissaBits),
+          static_cast<Bits>(kMantissaBits - step.mantissa_bits +
+                            step.normal_field) -
+              field};
+}
+
+template <typename Bits>
+MXREF_INLINE Bits ClampShift(Bits shift) {
+  return Min<Bits>(shift, Lane<Bits>::kBits - 1);
+}
+
+template <typename Bits>
+MXREF_INLINE Bits RoundToNearestEven(Aligned<Bits> x) {
+  const Bits shift = ClampShift(x.shift);
+  const Bits below_half = ((Bits{1} << shift) - 1) >> 1;
+  return (x.bits + below_half + ((x.bits >> shift) & 1)) >> shift;
+}
+
+template <typename Bits>
+MXREF_INLINE Bits RoundByMode(const Narrowing& step, Aligned<Bits> x,
+                              bool negative) {
+  const Bits ties_away = step.rounding == Rounding::kNearestAway ? 1 : 0;
+  const Bits nearest = step.rounding == Rounding::kNearestEven ? 1 : ties_away;
+  const Bits positive_mask = step.positive.truncates ? 0 : ~Bits{0};
+  const Bits negative_mask = step.negative.truncates ? 0 : ~Bits{0};
+  const Bits shift = ClampShift(x.shift);
+  const Bits increment = (((Bits{1} << shift) - 1) >> nearest) &
+                         (negative ? negative_mask : positive_mask);
+  return (x.bits + increment + (((x.bits >> shift) | ties_away) & nearest)) >>
+         shift;
+}
+
+template <typename Bits>
+MXREF_INLINE Bits RoundStochastically(Aligned<Bits> x, std::uint32_t random) {
+  constexpr Bits kBits = Lane<Bits>::kBits;
+  const Bits fraction = (x.bits << (kBits - Min(x.shift, kBits))) >>
+                        ClampShift(Max(x.shift, kBits) - kBits);
+  const bool carries =
+      fraction > static_cast<Bits>(~(Bits{random} << (kBits - 32)));
+  return (x.bits >> ClampShift(x.shift)) + (carries ? 1 : 0);
+}
+
+// The code of the lane `bits`, whose magnitude rounds to `rounded`.
+template <typename Bits>
+MXREF_INLINE Bits Finish(const Narrowing& step, Bits bits, Bits rounded,
+                         Bits limit) {
+  using L = Lane<Bits>;
+  const Bits magnitude = bits & ~L::kSign;
+  const bool negative = bits >= L::kSign;
+  const Bits positive_nan = step.positive.nan;
+  const Bits negative_nan = step.negative.nan;
+  const Bits sign_mask = step.sign_mask;
+  const Bits infinity = step.infinity;
+  const Bits lowest_signed = step.lowest_signed;
+  Bits code = magnitude == L::kInfinity ? infinity : Min(rounded, limit);
+  code |= (negative ? sign_mask : 0) & (code >= lowest_signed ? sign_mask : 0);
+  const Bits nan = negative ? negative_nan : positive_nan;
+  return magnitude > L::kInfinity ? nan : code;
+}
+
+// Any policy; `round` takes the aligned magnitude and the sign.
+template <typename Bits, typename Function>
+MXREF_INLINE Bits Narrow(const Narrowing& step, Bits bits, Function round) {
+  using L = Lane<Bits>;
+  const Bits lowest_input = step.flushes ? L::kMinNormal : 0;
+  const Bits lowest_result = step.flushes ? Bits{1} << step.mantissa_bits : 0;
+  const Bits positive_limit = step.positive.limit;
+  const Bits negative_limit = step.negative.limit;
+  const bool negative = bits >= L::kSign;
+  const Bits magnitude = bits & ~L::kSign;
+  const Bits rounded = round(
+      Align<Bits>(step, magnitude < lowest_input ? 0 : magnitude), negative);
+  return Finish<Bits>(step, bits, rounded < lowest_result ? 0 : rounded,
+                      negative ? negative_limit : positive_limit);
+}
+
+template <typename Bits, typename Code>
+void RunNarrowing(const Narrowing& step, Isa isa, const Buffers& buffers) {
+  if (step.rounding == Rounding::kNearestEven && !step.flushes) {
+    Map<Bits, Code>(isa, buffers, [step](Bits bits, std::int64_t) MXREF_KERNEL {
+      const Bits rounded =
+          RoundToNearestEven(Align<Bits>(step, bits & ~Lane<Bits>::kSign));
+      return Finish<Bits>(step, bits, rounded, step.positive.limit);
+    });
+  } else if (step.rounding == Rounding::kStochastic) {
+    Map<Bits, Code>(isa, buffers,
+                    [step, random = buffers.random](
+                        Bits bits, std::int64_t i) MXREF_KERNEL {
+                      return Narrow(step, bits,
+                                    [&](Aligned<Bits> x, bool) MXREF_KERNEL {
+                                      return RoundStochastically(x, random[i]);
+                                    });
+                    });
+  } else {
+    Map<Bits, Code>(isa, buffers, [step](Bits bits, std::int64_t) MXREF_KERNEL {
+      return Narrow(step, bits,
+                    [&](Aligned<Bits> x, bool negative) MXREF_KERNEL {
+                      return RoundByMode(step, x, negative);
+                    });
+    });
+  }
+}
+
+template <typename Bits>
+MXREF_INLINE Bits NarrowToScale(const ScaleNarrowing& step, Bits bits) {
+  using L = Lane<Bits>;
+  constexpr Bits kNan = kF8E8M0FNU.nan_code();
+  const Bits magnitude = bits & ~L::kSign;
+  // With E8M0's bias, and a normal number's mantissa at code 00 too.
+  Bits x = magnitude;
+  if constexpr (L::kBits == 32) {
+    x = x < L::kMinNormal ? Max<Bits>(2 * x, L::kMinNormal) - L::kMinNormal : x;
+  } else {
+    constexpr Bits kRebias = (kF64.bias - kF8E8M0FNU.bias) * L::kMinNormal;
+    x = Max(x, kRebias) - kRebias;
+  }
+  const auto lowest_increment = static_cast<Bits>(step.lowest_increment);
+  const auto increment = static_cast<Bits>(step.increment);
+  const Bits tie = (x >> L::kMantissaBits) & (step.ties_to_even_code ? 1 : 0);
+  const Bits lowest_nan = step.negative_is_nan ? L::kSign : ~Bits{0};
+  const Bits infinity = step.infinity;
+  const Bits zero = step.zero;
+  x += (x < L::kMinNormal ? lowest_increment : increment) + tie;
+  Bits code = Min<Bits>(x >> L::kMantissaBits, step.limit);
+  code = magnitude == L::kInfinity ? infinity : code;
+  code = magnitude > L::kInfinity ? kNan : code;
+  code = bits >= lowest_nan ? kNan : code;
+  return magnitude < static_cast<Bits>(step.lowest_nonzero) ? zero : code;
+}
+
+// The special cases are whatever the one rounding routine makes of them.
+std::uint32_t CodeOf(const FloatFormat& to, Unrounded value,
+                     const Policy& policy) {
+  return static_cast<std::uint32_t>(Round(to, value, policy).code);
+}
+
+constexpr Unrounded kHuge = {.significand = 1, .exponent = kF64.max_exponent()};
+
+}  // namespace
+
+std::optional<Narrowing> Narrowing::Plan(const FloatFormat& lane,
+                                         const FloatFormat& to,
+                                         const Policy& policy) {
+  if (!to.has_sign || !to.has_zero || to.bits() > 32 || to.mantissa_bits == 0 ||
+      to.mantissa_bits >= lane.mantissa_bits ||
+      to.min_exponent() < lane.min_exponent() ||
+      to.max_exponent() > lane.max_exponent() ||
+      (!to.has_nan() && policy.f4_f6_round == F4F6Round::kArithExpand)) {
+    return std::nullopt;
+  }
+  const Rounding rounding = rounding_internal::EffectiveRounding(to, policy);
+  const auto side = [&](bool negative) {
+    const bool truncates = rounding_internal::Truncates(rounding, negative);
+    return Side{truncates,
+                truncates ? static_cast<std::uint32_t>(to.max_finite_code())
+                          : CodeOf(to, {Category::kInfinite}, policy),
+                CodeOf(to, {Category::kNan, negative}, policy)};
+  };
+  return Narrowing{.lane_bytes = lane.bits() / 8,
+                   .destination_bytes = ElementType(to).bytes(),
+                   .rounding = rounding,
+                   .flushes = policy.subnormals == Subnormals::kFlush,
+                   .mantissa_bits = to.mantissa_bits,
+                   .normal_field = to.min_exponent() + lane.bias,
+                   .sign_mask = static_cast<std::uint32_t>(to.sign_mask()),
+                   .lowest_signed = to.has_negative_zero() ? 0U : 1U,
+                   .infinity = CodeOf(to, {Category::kInfinite}, policy),
+                   .positive = side(false),
+                   .negative = side(true)};
+}
+
+void Narrowing::Run(Isa isa, const Buffers& buffers) const {
+  WithLaneType(lane_bytes, [&]<typename Bits>(Bits) {
+    WithCodeType(destination_bytes, [&]<typename Code>(Code) {
+      RunNarrowing<Bits, Code>(*this, isa, buffers);
+    });
+  });
+}
+
+std::optional<ScaleNarrowing> ScaleNarrowing::Plan(const FloatFormat& lane,
+                                                   const Policy& policy) {
+  const Rounding rounding =
+      rounding_internal::EffectiveRounding(kF8E8M0FNU, policy);
+  if (rounding == Rounding::kStochastic) return std::nullopt;
+  const auto is = [&](E8M0Round rule) {
+    return rounding == Rounding::kNearestEven && policy.e8m0_round == rule;
+  };
+  const std::uint64_t all = LowBits(lane.mantissa_bits);
+  std::uint64_t increment = all / 2 + (is(E8M0Round::kEvenCode) ? 0 : 1);
+  if (rounding == Rounding::kUpward) increment = all;
+  if (rounding_internal::Truncates(rounding, false)) increment = 0;
+  return ScaleNarrowing{
+      .lane_bytes = lane.bits() / 8,
+      .increment = increment,
+      .lowest_increment = is(E8M0Round::kSubnormalUp) ? all : increment,
+      .ties_to_even_code = is(E8M0Round::kEvenCode),
+      .negative_is_nan = policy.e8m0_negative == E8M0Negative::kNan,
+      .lowest_nonzero = policy.subnormals == Subnormals::kFlush ? all + 1 : 1,
+      .zero = CodeOf(kF8E8M0FNU, {}, policy),
+      .limit = CodeOf(kF8E8M0FNU, kHuge, policy),
+      .infinity = CodeOf(kF8E8M0FNU, {Category::kInfinite}, policy)};
+}
+
+void ScaleNarrowing::Run(Isa isa, const Buffers& buffers) const {
+  WithLaneType(lane_bytes, [&]<typename Bits>(Bits) {
+    Map<Bits, std::uint8_t>(
+        isa, buffers, [step = *this](Bits bits, std::int64_t) MXREF_KERNEL {
+          return NarrowToScale(step, bits);
+        });
+  });
+}
+
+void IntegerNarrowing::Run(Isa isa, const Buffers& buffers) const {
+  WithCodeType(destination_bytes, [&]<typename Code>(Code) {
+    Map<std::uint64_t, Code>(
+        isa, buffers,
+        [step = *this](std::uint64_t bits, std::int64_t) MXREF_KERNEL {
+          using L = Lane<std::uint64_t>;
+          const auto value = std::bit_cast<double>(
+              (bits & ~L::kSign) > L::kInfinity ? 0 : bits);
+          return static_cast<std::int32_t>(Min(Max(value, step.min), step.max));
+        });
+  });
+}
+
+}  // namespace mxref::conversion

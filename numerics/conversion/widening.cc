@@ -1,0 +1,135 @@
+// The steps that read codes without rounding them.
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <type_traits>
+
+#include "mxref/numerics/rounding.h"
+#include "numerics/conversion/lanes.h"
+#include "numerics/conversion/plain.h"
+#include "numerics/conversion/steps.h"
+
+namespace mxref::conversion {
+namespace {
+
+constexpr std::uint32_t kOutOfReach = ~std::uint32_t{0};
+
+template <typename Bits>
+MXREF_INLINE Bits Widen(const Widening& step, std::uint32_t code) {
+  using L = Lane<Bits>;
+  using Real = typename L::Real;
+  const std::uint32_t magnitude = code & step.magnitude_mask;
+  const Bits normal =
+      (Bits{magnitude} << step.shift) + static_cast<Bits>(step.rebias);
+  // Exact, and neither operand nor result is subnormal.
+  const Real multiple = static_cast<Real>(static_cast<std::int32_t>(
+                            Min(magnitude, step.normal))) *
+                        static_cast<Real>(step.quantum);
+  const Bits low =
+      std::bit_cast<Bits>(multiple) | static_cast<Bits>(step.lowest);
+  const Bits special = magnitude == step.infinity ? L::kInfinity : L::kNan;
+  Bits bits = magnitude < step.normal ? low : normal;
+  bits = magnitude > step.max_finite ? special : bits;
+  bits |= (code & step.sign_mask) != 0 ? L::kSign : 0;
+  return code == step.positive_nan ? L::kNan : bits;
+}
+
+template <typename Code>
+bool ContainsInRange(const std::byte* codes, std::int64_t count, Code mask,
+                     Code lowest, Code highest, Isa isa) {
+  const Code nearest = Dispatch(isa, [=]() MXREF_KERNEL {
+    auto distance = static_cast<Code>(-1);
+    for (std::int64_t i = 0; i < count; ++i) {
+      Code code;
+      std::memcpy(&code, codes + i * sizeof code, sizeof code);
+      distance = Min(distance, static_cast<Code>((code & mask) - lowest));
+    }
+    return distance;
+  });
+  return nearest <= highest - lowest;
+}
+
+}  // namespace
+
+std::optional<Widening> Widening::Plan(const FloatFormat& from,
+                                       const FloatFormat& lane,
+                                       const Policy& policy) {
+  // Then subnormals stay subnormal, and shift like normal numbers.
+  const bool same_range = from.has_zero && from.bias == lane.bias;
+  const bool normal_in_lane = from.quantum_exponent() >= lane.min_exponent();
+  if ((from.bits() >= 32 && from != kF32) || !Holds(lane, from) ||
+      (!from.has_zero && from != kF8E8M0FNU) ||
+      (from.has_zero && !same_range && !normal_in_lane)) {
+    return std::nullopt;
+  }
+  const bool flushes = policy.subnormals == Subnormals::kFlush;
+  const bool multiplies = from.has_zero && !same_range && !flushes;
+  return Widening{
+      .source_bytes = ElementType(from).bytes(),
+      .lane_bytes = lane.bits() / 8,
+      .magnitude_mask = static_cast<std::uint32_t>(from.magnitude_mask()),
+      .sign_mask = static_cast<std::uint32_t>(from.sign_mask()),
+      .max_finite = static_cast<std::uint32_t>(from.max_finite_code()),
+      .infinity = from.has_infinity()
+                      ? static_cast<std::uint32_t>(from.infinity_code())
+                      : kOutOfReach,
+      .positive_nan = from.has_nan()
+                          ? static_cast<std::uint32_t>(from.nan_code())
+                          : kOutOfReach,
+      .shift = lane.mantissa_bits - from.mantissa_bits,
+      .rebias = static_cast<std::uint64_t>(lane.bias - from.bias)
+                << lane.mantissa_bits,
+      .normal = same_range && !flushes ? 0 : 1U << from.mantissa_bits,
+      .quantum = multiplies ? ToDouble(from, 1) : 0,
+      .lowest = from.has_zero ? 0 : Round(lane, Decode(from, 0, policy)).code};
+}
+
+void Widening::Run(Isa isa, const Buffers& buffers) const {
+  WithCodeType(source_bytes, [&]<typename Code>(Code) {
+    WithLaneType(lane_bytes, [&]<typename Bits>(Bits) {
+      Map<Code, Bits>(isa, buffers,
+                      [step = *this](Code code, std::int64_t)
+                          MXREF_KERNEL { return Widen<Bits>(step, code); });
+    });
+  });
+}
+
+void IntegerWidening::Run(Isa isa, const Buffers& buffers) const {
+  WithCodeType(source_bytes, [&]<typename Code>(Code) {
+    // An unsigned value is read as a signed one, less half of its range.
+    const Code flip = is_signed ? 0 : Code{1} << (8 * sizeof(Code) - 1);
+    Map<Code, std::uint64_t>(
+        isa, buffers, [flip](Code code, std::int64_t) MXREF_KERNEL {
+          const double value =
+              static_cast<std::make_signed_t<Code>>(code ^ flip) +
+              static_cast<double>(flip);
+          // Rounding downward would give an exact zero a minus sign.
+          return code == 0 ? 0 : std::bit_cast<std::uint64_t>(value);
+        });
+  });
+}
+
+bool ContainsNan(const FloatFormat& format, const std::byte* codes,
+                 std::int64_t count, Isa isa) {
+  const bool single = format.non_finite == NonFinite::kNanNegativeZero;
+  const std::uint64_t mask =
+      single ? LowBits(format.bits()) : format.magnitude_mask();
+  const std::uint64_t lowest =
+      format.has_infinity() ? format.infinity_code() + 1 : format.nan_code();
+  bool found = false;
+  const auto search = [&]<typename Code>(Code) {
+    found = ContainsInRange<Code>(codes, count, mask, lowest,
+                                  single ? lowest : mask, isa);
+  };
+  if (format.bits() > 32) {
+    search(std::uint64_t{});
+  } else {
+    WithCodeType(ElementType(format).bytes(), search);
+  }
+  return found;
+}
+
+}  // namespace mxref::conversion

@@ -1,0 +1,374 @@
+// The rules of conversion, by example, and the vector paths against the plain
+// loop.
+
+#include "mxref/numerics/convert.h"
+
+#include <algorithm>
+#include <cfenv>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "mxref/numerics/rounding.h"
+#include "mxref/numerics/semantics.h"
+#include "numerics/conversion/converter.h"
+#include "numerics/conversion/plain.h"
+#include "tests/support/testing.h"
+
+namespace mxref::testing {
+namespace {
+
+using conversion::ScalingOperation;
+
+constexpr double kInf = std::numeric_limits<double>::infinity();
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
+// The built-in formats, and some whose shapes take the unusual routes.
+std::vector<FloatFormat> AllFormats() {
+  std::vector<FloatFormat> formats = {
+      {3, 3, 3},
+      {9, 6, 255},
+      {8, 7, 120},
+      {7, 0, 63, NonFinite::kNanAllOnes},
+      {5, 3, 15, NonFinite::kNanAllOnes, false}};
+  for (const NamedFormat& named : BuiltInFormats()) {
+    formats.push_back(named.format);
+  }
+  return formats;
+}
+
+// Every mode, every policy alone, and seeded mixtures.
+std::vector<Policy> ManyPolicies(int mixtures) {
+  std::vector<Policy> policies = {{}};
+  const auto add = [&](const std::vector<std::string>& settings) {
+    const Policy policy =
+        Must(Semantics::Parse(settings)).ForConversion(kF32, kF32);
+    if (std::ranges::count(policies, policy) == 0) policies.push_back(policy);
+  };
+  const std::vector<std::string> all = AlternativeSettings();
+  for (const std::string& setting : all) add({setting});
+  std::mt19937 random(1);
+  for (int i = 0; i < mixtures; ++i) {
+    std::vector<std::string> settings(6);
+    for (std::string& setting : settings) setting = all[random() % all.size()];
+    add(settings);
+  }
+  return policies;
+}
+
+// All codes of a small format. Of a larger one: the numbers and ties at the
+// edges of `to` and at random, each with its neighbours.
+Tensor EdgeCodes(const FloatFormat& from, const FloatFormat& to) {
+  std::vector<std::uint64_t> codes;
+  if (from.bits() <= 8) {
+    for (int code = 0; code < 1 << from.bits(); ++code) codes.push_back(code);
+  } else {
+    const auto add = [&](std::uint64_t code) {
+      for (const std::uint64_t near : {code - 1, code, code + 1}) {
+        codes.insert(codes.end(), {near, near ^ from.sign_mask()});
+      }
+    };
+    const std::uint64_t normal = LowBits(to.mantissa_bits) + 1;
+    std::vector<std::uint64_t> targets = {0,
+                                          1,
+                                          2,
+                                          normal - 1,
+                                          normal,
+                                          to.max_finite_code() - 1,
+                                          to.max_finite_code()};
+    std::mt19937_64 random(2);
+    for (int i = 0; i < 6; ++i) {
+      targets.push_back(random() % to.max_finite_code());
+      add(random());
+    }
+    for (const std::uint64_t target : targets) {
+      const Unrounded value = Decode(to, target);
+      add(Round(from, value).code);
+      add(Round(from, {.significand = 2 * value.significand + 1,
+                       .exponent = value.exponent - 1})
+              .code);
+    }
+    for (const std::uint64_t code :
+         {std::uint64_t{0}, LowBits(from.mantissa_bits), from.infinity_code(),
+          from.nan_code()}) {
+      add(code);
+    }
+  }
+  return Must(Tensor::FromCodes(from, {std::ssize(codes)}, codes));
+}
+
+// Stricter than SameBits: the bits of a NaN count too.
+::testing::AssertionResult Identical(const Tensor& actual,
+                                     const Tensor& expected) {
+  if (actual.type() != expected.type()) return SameBits(actual, expected);
+  if (std::memcmp(actual.data(), expected.data(), actual.byte_size()) == 0) {
+    return ::testing::AssertionSuccess();
+  }
+  return ::testing::AssertionFailure()
+         << "bytes differ " << SameBits(actual, expected).message();
+}
+
+Tensor ConvertPlainly(const Tensor& x, ElementType to, const Policy& policy) {
+  Tensor result = Must(Tensor::Zeros(to, x.shape()));
+  conversion::ConvertPlainly(x.data(), x.element_type(), result.mutable_data(),
+                             to, x.size(), policy);
+  return result;
+}
+
+TEST(Convert, FollowsTheGoldenRuleAtTheEdges) {
+  const Tensor x =
+      Floats(kF32, {8}, {464, 465, -kInf, kNan, -0.1, 1.25, 2.5, 5});
+  EXPECT_TRUE(SameBits(Must(Convert(x, kF4E2M1FN)),
+                       Floats(kF4E2M1FN, {8}, {6, 6, -6, 6, -0.0, 1, 2, 4})));
+  EXPECT_TRUE(
+      SameBits(Must(Convert(x, kF8E4M3FN)),
+               Floats(kF8E4M3FN, {8},
+                      {448, kNan, kNan, kNan, -0.1015625, 1.25, 2.5, 5})));
+}
+
+TEST(Convert, RoundsOnceUnlessToldOtherwise) {
+  const Tensor x = Floats(kF64, {1}, {1.0625 + 0x1p-40});
+  EXPECT_EQ(Must(Convert(x, kF8E4M3FN)).GetDouble(0), 1.125);
+  EXPECT_EQ(Must(Convert(x, kF8E4M3FN, {.via = Via::kF32})).GetDouble(0), 1);
+  const Tensor y = Floats(kF32, {1}, {1.0625 + 0x1p-20});
+  EXPECT_EQ(Must(Convert(y, kF8E4M3FN, {.via = Via::kF32})).GetDouble(0),
+            1.125);
+  EXPECT_EQ(Must(Convert(y, kF8E4M3FN, {.via = Via::kF16})).GetDouble(0), 1);
+}
+
+TEST(Convert, SaturatesOnlyWhereItCanOverflow) {
+  const Tensor x = Floats(kF16, {1}, {kInf});
+  const Policy saturate = {.overflow = Overflow::kSaturate};
+  EXPECT_EQ(Must(Convert(x, kF8E5M2, saturate)).GetDouble(0), 57344);
+  EXPECT_EQ(Must(Convert(x, kF32, saturate)).GetDouble(0), kInf);
+}
+
+TEST(Convert, HandlesIntegersBooleansAndComplexNumbers) {
+  const Tensor x = Floats(kF32, {6}, {-1.9, 300, -kInf, kNan, -0.0, 0x1p63});
+  EXPECT_TRUE(SameBits(Must(Convert(x, kI8)),
+                       Ints(kI8, {6}, {-1, 127, -128, 0, 0, 127})));
+  EXPECT_TRUE(SameBits(Must(Convert(x, kU64)),
+                       Ints(kU64, {6}, {0, 300, 0, 0, 0, INT64_MIN})));
+  EXPECT_TRUE(
+      SameBits(Must(Convert(x, kBool)), Ints(kBool, {6}, {1, 1, 1, 1, 0, 1})));
+
+  const Tensor n = Ints(kI64, {3}, {-7, 9, INT64_MIN});
+  const Tensor wrapped = Must(Convert(n, ElementType::Signed(4)));
+  EXPECT_EQ(wrapped.span<std::int8_t>()[1], -7);
+  EXPECT_EQ(Values(Must(Convert(n, kBF16))),
+            (std::vector<double>{-7, 9, -0x1p63}));
+
+  const Tensor z = Floats(kC64, {2}, {0, 2, 3.5, -1});
+  EXPECT_TRUE(SameBits(Must(Convert(z, kI32)), Ints(kI32, {2}, {0, 3})));
+  EXPECT_TRUE(SameBits(Must(Convert(z, kBool)), Ints(kBool, {2}, {1, 1})));
+  EXPECT_TRUE(
+      SameBits(Must(Convert(z, kC128)), Floats(kC128, {2}, {0, 2, 3.5, -1})));
+  EXPECT_TRUE(SameBits(Must(Convert(Ints(kI8, {1}, {-3}), kC64)),
+                       Floats(kC64, {1}, {-3, 0})));
+}
+
+TEST(Convert, VectorisesEveryPairOfBuiltInFormats) {
+  for (const NamedFormat& from : BuiltInFormats()) {
+    for (const NamedFormat& to : BuiltInFormats()) {
+      EXPECT_TRUE(conversion::Converter(from.format, to.format, {}, BestIsa())
+                      .is_vectorised())
+          << from.name << " to " << to.name;
+    }
+  }
+}
+
+TEST(Convert, EqualsThePlainLoopForEveryPairAndPolicy) {
+  const std::vector<Policy> policies = ManyPolicies(16);
+  const std::vector<Isa> isas = SupportedIsas();
+  for (const ElementType from : AllFormats()) {
+    for (const ElementType to : AllFormats()) {
+      const Tensor x = EdgeCodes(from.format(), to.format());
+      for (std::size_t i = 0; i < policies.size(); ++i) {
+        const Tensor expected = ConvertPlainly(x, to, policies[i]);
+        for (const Isa isa : isas) {
+          ASSERT_TRUE(
+              Identical(Must(Convert(x, to, policies[i], {1, isa})), expected))
+              << from.name() << " to " << to.name() << ", policy " << i << ", "
+              << IsaName(isa);
+        }
+      }
+    }
+  }
+}
+
+TEST(Convert, EqualsThePlainLoopToAndFromIntegers) {
+  for (const ElementType integer :
+       {kBool, ElementType::Signed(4), ElementType::Unsigned(4), kI8, kU8, kI16,
+        kU16, kI32, kU32, kI64}) {
+    for (const ElementType real :
+         {kF64, kF32, kBF16, kF16, kF8E8M0FNU, kF4E2M1FN}) {
+      const Tensor n = RandomCodes(integer, {1500}, 3);
+      const Tensor x = RandomCodes(real, {1500}, 4);
+      for (const Execution& execution : AllExecutions()) {
+        const Policy policy = {.rounding = Rounding::kUpward};
+        EXPECT_TRUE(Identical(Must(Convert(n, real, policy, execution)),
+                              ConvertPlainly(n, real, policy)));
+        EXPECT_TRUE(Identical(Must(Convert(x, integer, {}, execution)),
+                              ConvertPlainly(x, integer, {})));
+      }
+    }
+  }
+}
+
+TEST(Convert, SplitsLargeTensorsAmongThreads) {
+  const Tensor x = RandomCodes(kBF16, {3, 70001}, 5);
+  const Tensor expected = ConvertPlainly(x, kF8E5M2, {});
+  for (const Execution& execution : AllExecutions()) {
+    EXPECT_TRUE(Identical(Must(Convert(x, kF8E5M2, {}, execution)), expected));
+  }
+}
+
+TEST(ConvertElements, IgnoresTheFloatingPointEnvironment) {
+  for (const ElementType from : {ElementType(kF8E4M3FN), kU8}) {
+    const Tensor x = RandomCodes(from, {3000}, 6);
+    Tensor actual = Must(Tensor::Zeros(kF32, x.shape()));
+    std::fesetround(FE_DOWNWARD);
+    ConvertElements(x.data(), from, actual.mutable_data(), kF32, x.size());
+    std::fesetround(FE_TONEAREST);
+    EXPECT_TRUE(Identical(actual, ConvertPlainly(x, kF32, {})));
+  }
+}
+
+TEST(ConvertStochastically, RoundsUpInProportionToTheFraction) {
+  std::vector<std::int64_t> all(16);
+  for (int i = 0; i < 16; ++i) all[i] = i;
+  const std::vector<double> rounded = Values(Must(ConvertStochastically(
+      Floats(kF32, {16}, std::vector<double>(16, -2.1875)), kF4E2M1FN,
+      Ints(ElementType::Unsigned(4), {16}, all))));
+  EXPECT_EQ(std::ranges::count(rounded, -2), 13);
+  EXPECT_EQ(std::ranges::count(rounded, -3), 3);
+}
+
+TEST(ConvertStochastically, EqualsTheScalarRoutine) {
+  for (const FloatFormat& from : {kF64, kF32, kBF16, kF16}) {
+    for (const FloatFormat& to : AllFormats()) {
+      if (from == to) continue;
+      const Tensor x = EdgeCodes(from, to);
+      for (const ElementType word : {ElementType::Unsigned(1), kU16, kU32}) {
+        const Tensor random = RandomCodes(word, x.shape(), 7);
+        Tensor expected = Must(Tensor::Zeros(to, x.shape()));
+        for (std::int64_t i = 0; i < x.size(); ++i) {
+          const RandomBits bits = {
+              static_cast<std::uint32_t>(random.GetCode(i)), word.bits()};
+          expected.SetCode(i, Round(to, Decode(from, x.GetCode(i)),
+                                    {Rounding::kStochastic}, bits)
+                                  .code);
+        }
+        for (const Isa isa : SupportedIsas()) {
+          ASSERT_TRUE(Identical(
+              Must(ConvertStochastically(x, to, random, {}, {1, isa})),
+              expected));
+        }
+      }
+    }
+  }
+}
+
+TEST(ConvertStochastically, NeedsBitsForEachElement) {
+  const Tensor x = Floats(kF32, {2}, {1, 2});
+  EXPECT_TRUE(
+      FailsWith(Convert(x, kF16, {Rounding::kStochastic}), "random bits"));
+  EXPECT_TRUE(FailsWith(ConvertStochastically(x, kF16, Ints(kU8, {1}, {0})),
+                        "shape 2"));
+}
+
+TEST(LosesNan, FindsEveryNanAndNothingElse) {
+  for (const FloatFormat& from : AllFormats()) {
+    const Tensor codes = EdgeCodes(from, kF16);
+    for (std::int64_t i = 0; i < codes.size(); ++i) {
+      Tensor x = Must(Tensor::Zeros(from, {300}));
+      x.SetCode(i, codes.GetCode(i));
+      for (const Isa isa : SupportedIsas()) {
+        ASSERT_EQ(LosesNan(x, kF4E2M1FN, {1, isa}), std::isnan(x.GetDouble(i)));
+      }
+      ASSERT_FALSE(LosesNan(x, kF8E4M3FN));
+    }
+  }
+}
+
+TEST(Scaling, RoundsOnceUnlessStepwise) {
+  const Policy stepwise = {.scaling = Scaling::kStepwise};
+  const Tensor x = Floats(kF4E2M1FN, {3}, {0.5, 0, 6});
+  const Tensor scale = Floats(kF8E8M0FNU, {3}, {0x1p16, 0x1p16, 0x1p-26});
+  EXPECT_TRUE(SameBits(Must(ScalingExtend(x, scale, kF16)),
+                       Floats(kF16, {3}, {32768, 0, 0x1p-23})));
+  EXPECT_TRUE(SameBits(Must(ScalingExtend(x, scale, kF16, stepwise)),
+                       Floats(kF16, {3}, {kInf, kNan, 0})));
+
+  const Tensor tiny = Floats(kBF16, {}, {0x1p-7});
+  const Tensor huge = Floats(kF8E8M0FNU, {}, {0x1p127});
+  Policy upward = {.rounding = Rounding::kUpward};
+  EXPECT_EQ(Must(ScalingTruncate(tiny, huge, kF8E4M3FN, upward)).GetDouble(0),
+            0x1p-9);
+  upward.scaling = Scaling::kStepwise;
+  EXPECT_EQ(Must(ScalingTruncate(tiny, huge, kF8E4M3FN, upward)).GetDouble(0),
+            0);
+}
+
+TEST(Scaling, CastsTheScaleByPolicy) {
+  const auto acts_as = [](ScaleCast cast) {
+    return Values(Must(ScalingExtend(Floats(kF4E2M1FN, {}, {1}),
+                                     Floats(kF32, {2}, {1.75, 3}), kF32,
+                                     {.scale_cast = cast})));
+  };
+  EXPECT_EQ(acts_as(ScaleCast::kNearest), (std::vector<double>{2, 4}));
+  EXPECT_EQ(acts_as(ScaleCast::kFloor), (std::vector<double>{1, 2}));
+  EXPECT_EQ(acts_as(ScaleCast::kValue), (std::vector<double>{1.75, 3}));
+}
+
+TEST(Scaling, RefusesOperandsThatDoNotMatch) {
+  const Tensor x = Floats(kF32, {2}, {1, 2});
+  EXPECT_TRUE(
+      FailsWith(ScalingExtend(x, Floats(kF32, {1}, {1}), kF32), "shape"));
+  EXPECT_TRUE(FailsWith(ScalingTruncate(x, x, kI8), "takes floats"));
+}
+
+void ExpectScalingEqualsPlain(const ScalingOperation& operation,
+                              const Tensor& x, const Tensor& scale) {
+  Tensor expected = Must(Tensor::Zeros(operation.to, x.shape()));
+  for (std::int64_t i = 0; i < x.size(); ++i) {
+    expected.SetCode(
+        i, operation.Apply(x.GetCode(i), scale.GetCode(i % scale.size())));
+  }
+  for (const Isa isa : SupportedIsas()) {
+    ASSERT_TRUE(
+        Identical(Must((operation.divides ? ScalingTruncate : ScalingExtend)(
+                      x, scale, operation.to, operation.policy, {1, isa})),
+                  expected))
+        << x.type().ToString() << ", " << scale.type().ToString();
+  }
+}
+
+TEST(Scaling, EqualsThePlainLoop) {
+  const std::vector<Policy> policies = ManyPolicies(30);
+  const std::vector<FloatFormat> narrow = {kF4E2M1FN,   kF8E4M3FN,  kF8E5M2,
+                                           kF8E4M3FNUZ, kF8E8M0FNU, kBF16};
+  const std::vector<FloatFormat> wide = {kF16, kBF16, kF32, kF64};
+  const std::vector<FloatFormat> scales = {kF8E8M0FNU, kF8E4M3FN, kF16, kF32,
+                                           kF64};
+  std::mt19937 random(8);
+  const auto pick = [&](const auto& all) { return all[random() % all.size()]; };
+  for (int i = 0; i < 1200 && !HasFailure(); ++i) {
+    SCOPED_TRACE(i);
+    ScalingOperation operation = {i % 2 == 0, pick(narrow), pick(scales),
+                                  pick(wide), pick(policies)};
+    if (operation.divides) std::swap(operation.from, operation.to);
+    if (i % 3 == 0) operation.policy.scale_cast = ScaleCast::kValue;
+    const Shape shape = {i % 50 == 0 ? 2500 : 200};
+    ExpectScalingEqualsPlain(
+        operation, RandomCodes(operation.from, shape, i),
+        RandomCodes(operation.scale, i % 7 == 0 ? Shape{} : shape, ~i));
+  }
+}
+
+}  // namespace
+}  // namespace mxref::testing
