@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "mxref/numerics/arithmetic.h"
+
 namespace mxref::conversion {
 namespace {
 
@@ -71,50 +73,10 @@ ElementType PartOf(const ElementType& type) {
   return type.is_complex() ? ElementType(type.format()) : type;
 }
 
-Unrounded NanOperand(const Unrounded& x) {
-  return {Category::kNan, x.category == Category::kNan && x.negative};
-}
-
-// Significands have at most 53 bits.
-Unrounded Product(const Unrounded& x, const Unrounded& y) {
-  const bool negative = x.negative != y.negative;
-  if (x.category == Category::kNan || y.category == Category::kNan) {
-    return NanOperand(x);
-  }
-  if (x.category == Category::kInfinite || y.category == Category::kInfinite) {
-    if (x.is_zero() || y.is_zero()) return {Category::kNan};
-    return {Category::kInfinite, negative};
-  }
-  const __uint128_t product = __uint128_t{x.significand} * y.significand;
-  const int shift = static_cast<int>(
-      std::bit_width(static_cast<std::uint64_t>(product >> 64)));
-  return {Category::kFinite, negative,
-          static_cast<std::uint64_t>(product >> shift),
-          x.exponent + y.exponent + shift, (product & LowBits(shift)) != 0};
-}
-
-Unrounded Quotient(const Unrounded& x, const Unrounded& y) {
-  const bool negative = x.negative != y.negative;
-  if (x.category == Category::kNan || y.category == Category::kNan) {
-    return NanOperand(x);
-  }
-  const bool infinite = x.category == Category::kInfinite;
-  if (y.category == Category::kInfinite) {
-    return infinite ? Unrounded{Category::kNan}
-                    : Unrounded{Category::kFinite, negative};
-  }
-  if (x.is_zero()) {
-    return y.is_zero() ? Unrounded{Category::kNan}
-                       : Unrounded{Category::kFinite, negative};
-  }
-  if (infinite || y.is_zero()) return {Category::kInfinite, negative};
-  // The quotient gets 63 or 64 bits.
-  const int shift =
-      63 + std::countl_zero(x.significand) - std::countl_zero(y.significand);
-  const __uint128_t dividend = __uint128_t{x.significand} << shift;
-  return {Category::kFinite, negative,
-          static_cast<std::uint64_t>(dividend / y.significand),
-          x.exponent - y.exponent - shift, dividend % y.significand != 0};
+// As in a plain conversion, a NaN operand keeps its sign.
+Unrounded Combine(bool divides, const Unrounded& x, const Unrounded& scale) {
+  if (x.category == Category::kNan) return x;
+  return divides ? ExactDivide(x, scale) : ExactMultiply(x, scale);
 }
 
 }  // namespace
@@ -211,11 +173,10 @@ std::uint64_t ScalingOperation::Apply(std::uint64_t code,
                                       std::uint64_t scale_code) const {
   const FloatFormat& factor = casts_scale() ? kF8E8M0FNU : scale;
   scale_code = ConvertCode(scale, scale_code, factor, ScaleCastPolicy());
-  const auto combine = divides ? Quotient : Product;
   if (policy.scaling == Scaling::kExact) {
-    return ToFloat(
-        combine(Decode(from, code, policy), Decode(factor, scale_code, policy)),
-        to, policy);
+    return ToFloat(Combine(divides, Decode(from, code, policy),
+                           Decode(factor, scale_code, policy)),
+                   to, policy);
   }
   const Policy arithmetic = ArithmeticPolicy();
   const auto widen = [&](const FloatFormat& format, std::uint64_t narrow) {
@@ -223,7 +184,7 @@ std::uint64_t ScalingOperation::Apply(std::uint64_t code,
                   arithmetic);
   };
   const Unrounded result =
-      combine(widen(from, code), widen(factor, scale_code));
+      Combine(divides, widen(from, code), widen(factor, scale_code));
   return ConvertCode(wide(), Round(wide(), result, arithmetic).code, to,
                      NarrowingPolicy());
 }
