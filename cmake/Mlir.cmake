@@ -1,0 +1,61 @@
+# MLIR 22 as static archives: the target mxref::mlir, and mxref_tablegen().
+
+find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+if(NOT LLVM_VERSION_MAJOR EQUAL 22)
+  message(FATAL_ERROR "mxref needs MLIR 22; ${MLIR_DIR} has ${LLVM_VERSION}")
+endif()
+
+# The files of the given targets and of all that they depend on. Linking the
+# targets themselves would bring in the shared libLLVM.
+function(mxref_collect_archives result)
+  set(pending ${ARGN})
+  set(seen "")
+  while(NOT pending STREQUAL "")
+    list(POP_FRONT pending name)
+    if(name IN_LIST seen OR NOT name MATCHES "^(MLIR|LLVM).+" OR NOT TARGET ${name})
+      continue()
+    endif()
+    list(APPEND seen ${name})
+    get_target_property(type ${name} TYPE)
+    if(type STREQUAL "STATIC_LIBRARY")
+      get_target_property(file ${name} LOCATION)
+      list(APPEND files ${file})
+    endif()
+    get_target_property(dependencies ${name} INTERFACE_LINK_LIBRARIES)
+    if(dependencies)
+      list(APPEND pending ${dependencies})
+    endif()
+  endwhile()
+  set(${result} ${files} PARENT_SCOPE)
+endfunction()
+
+# Dialects are registered through the C API, which spares us their headers.
+set(roots MLIRParser LLVMCore LLVMAsmParser LLVMBitReader LLVMBitWriter)
+set(c_api "")
+foreach(dialect IN ITEMS AMDGPU Affine Arith Bufferization Complex ControlFlow
+    Func GPU Index LLVM Linalg Math MemRef SCF Tensor UB Vector)
+  list(APPEND roots MLIR${dialect}Dialect)
+  get_target_property(file MLIRCAPI${dialect} LOCATION)
+  list(APPEND c_api ${file})
+endforeach()
+mxref_collect_archives(archives ${roots} MLIRCAPIIR)
+string(JOIN "," archives ${c_api} ${archives})
+
+add_library(mxref::mlir INTERFACE IMPORTED GLOBAL)
+target_include_directories(mxref::mlir INTERFACE ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
+target_link_libraries(mxref::mlir INTERFACE
+  "$<LINK_GROUP:RESCAN,${archives}>" Threads::Threads)
+
+find_program(MXREF_MLIR_TBLGEN mlir-tblgen HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
+
+# Generates `output` for `target` from the ODS file `source`. Further arguments
+# go to mlir-tblgen.
+function(mxref_tablegen target source output)
+  cmake_path(GET source PARENT_PATH folder)
+  list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE includes)
+  add_custom_command(OUTPUT ${output}
+    COMMAND ${MXREF_MLIR_TBLGEN} ${ARGN} ${includes} -I${folder} ${source} -o ${output}
+    DEPENDS ${source} ${folder}/base.td
+    VERBATIM)
+  target_sources(${target} PRIVATE ${output})
+endfunction()

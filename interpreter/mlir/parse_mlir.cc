@@ -1,0 +1,181 @@
+#include <pthread.h>
+
+#include <cstddef>
+#include <cstring>
+#include <exception>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "interpreter/front_end.h"
+#include "interpreter/mlir/dialects/dialects.h"
+#include "interpreter/mlir/import_module.h"
+#include "interpreter/mlir/text_limits.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/SourceMgr.h"
+#include "mlir/AsmParser/AsmParser.h"
+#include "mlir/AsmParser/AsmParserState.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/Verifier.h"
+
+namespace mxref {
+namespace {
+
+using llvm::StringRef;
+
+// Far more than text within the limits needs, whatever the caller's stack is.
+// Pages that are never touched cost nothing.
+constexpr std::size_t kStackBytes = std::size_t{128} << 20;
+constexpr std::size_t kLongestMessage = 1000;
+
+absl::Status RunOnLargeStack(std::function<void()> work) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, kStackBytes);
+  pthread_t thread;
+  const int error = pthread_create(
+      &thread, &attributes,
+      [](void* function) -> void* {
+        (*static_cast<std::function<void()>*>(function))();
+        return nullptr;
+      },
+      &work);
+  pthread_attr_destroy(&attributes);
+  if (error != 0) {
+    return OverLimit("cannot start the parser's thread: %s",
+                     std::strerror(error));
+  }
+  pthread_join(thread, nullptr);
+  return absl::OkStatus();
+}
+
+// The parser stops at the first op whose syntax it does not know. To name the
+// others too, this looks at how each line starts.
+std::string UnknownOps(StringRef text, mlir::MLIRContext& context) {
+  llvm::SetVector<StringRef> names;
+  for (StringRef line : llvm::split(text, '\n')) {
+    line = line.ltrim();
+    if (line.starts_with("%")) line = line.split('=').second.ltrim();
+    const StringRef name = line.take_while(
+        [](char c) { return llvm::isAlnum(c) || c == '_' || c == '.'; });
+    const auto [dialect, rest] = name.split('.');
+    if (rest.empty() || !llvm::isAlpha(name.front())) continue;
+    context.getOrLoadDialect(dialect);
+    if (!context.isOperationRegistered(name)) names.insert(name);
+  }
+  return llvm::join(names, ", ");
+}
+
+class Parser {
+ public:
+  Parser(StringRef text, StringRef file_name)
+      : text_(text),
+        file_name_(file_name),
+        context_(mlir::MLIRContext::Threading::DISABLED) {
+    mlir::DialectRegistry registry;
+    dialects::RegisterAll(registry);
+    context_.appendDialectRegistry(registry);
+    context_.allowUnregisteredDialects();
+    context_.printOpOnDiagnostic(false);
+    context_.getDiagEngine().registerHandler(
+        [this](mlir::Diagnostic& diagnostic) { Record(diagnostic); });
+    sources_.AddNewSourceBuffer(
+        llvm::MemoryBuffer::getMemBufferCopy(text, file_name), llvm::SMLoc());
+  }
+
+  absl::StatusOr<ir::Module> Parse() {
+    mlir::OwningOpRef<mlir::ModuleOp> module = mlir::ModuleOp::create(
+        mlir::FileLineColLoc::get(&context_, file_name_, 1, 1));
+    mlir::AsmParserState state;
+    // Verifying comes later, so that its errors too point into the text.
+    const mlir::ParserConfig config(&context_, /*verifyAfterParse=*/false);
+    if (failed(mlir::parseAsmSourceFile(sources_, module->getBody(), config,
+                                        &state))) {
+      return Error();
+    }
+    const Origins origins = Relocate(**module, state);
+    if (failed(mlir::verify(*module))) return Error();
+    return ImportModule(**module, origins, std::ssize(text_));
+  }
+
+ private:
+  void Record(mlir::Diagnostic& diagnostic) {
+    if (diagnostic.getSeverity() != mlir::DiagnosticSeverity::Error ||
+        !cause_.empty()) {
+      return;
+    }
+    place_ = LocationToString(diagnostic.getLocation());
+    cause_ = diagnostic.str();
+  }
+
+  absl::Status Error() {
+    const StringRef cause = cause_;
+    const bool is_unknown_op =
+        cause.contains("not found for custom op") ||
+        (cause.starts_with("custom op") && cause.contains("' is unknown"));
+    const std::string unknown =
+        is_unknown_op ? UnknownOps(text_, context_) : "";
+    std::string message =
+        unknown.empty() ? cause_ : "unsupported ops: " + unknown;
+    if (message.empty()) message = "not a valid MLIR program";
+    if (message.size() > kLongestMessage) {
+      message.replace(kLongestMessage, std::string::npos, "...");
+    }
+    return WithContext(
+        unknown.empty() ? Invalid("%s", message) : Unsupported("%s", message),
+        place_.empty() ? file_name_.str() + ":1:1" : place_);
+  }
+
+  // Gives each op its place in the text, and returns the locations that this
+  // replaces. An op that the text only implies takes its parent's place.
+  Origins Relocate(mlir::Operation& module, const mlir::AsmParserState& state) {
+    Origins origins;
+    module.walk<mlir::WalkOrder::PreOrder>([&](mlir::Operation* op) {
+      if (op == &module) return;
+      const auto* definition = state.getOpDef(op);
+      const mlir::Location place = definition ? Place(definition->loc.Start)
+                                              : op->getParentOp()->getLoc();
+      if (definition && place != op->getLoc()) origins[op] = op->getLoc();
+      op->setLoc(place);
+    });
+    return origins;
+  }
+
+  mlir::Location Place(llvm::SMLoc position) {
+    const auto& buffer = sources_.getBufferInfo(sources_.getMainFileID());
+    const unsigned line = buffer.getLineNumber(position.getPointer());
+    const auto column =
+        position.getPointer() - buffer.getPointerForLineNumber(line) + 1;
+    return mlir::FileLineColLoc::get(&context_, file_name_, line, column);
+  }
+
+  StringRef text_;
+  StringRef file_name_;
+  std::string place_;  // Of the first error.
+  std::string cause_;
+  llvm::SourceMgr sources_;
+  mlir::MLIRContext context_;
+};
+
+}  // namespace
+
+absl::StatusOr<ir::Module> ParseMlir(std::string_view text,
+                                     std::string_view file_name) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  if (text.starts_with(kByteOrderMark)) {
+    text.remove_prefix(kByteOrderMark.size());
+  }
+  MXREF_RETURN_IF_ERROR(CheckMlirTextLimits(text, file_name));
+  absl::StatusOr<ir::Module> module;
+  MXREF_RETURN_IF_ERROR(RunOnLargeStack([&] {
+    try {
+      module = Parser(text, file_name).Parse();
+    } catch (const std::exception& error) {
+      module = OverLimit("%s: too large to parse: %s", file_name, error.what());
+    }
+  }));
+  return module;
+}
+
+}  // namespace mxref
