@@ -1,0 +1,14 @@
+// Each folder beside this file adds its dialects' rows to the table of ops.
+
+#ifndef MXREF_INTERPRETER_OPS_DIALECTS_H_
+#define MXREF_INTERPRETER_OPS_DIALECTS_H_
+
+#include "interpreter/op.h"
+
+namespace mxref::interpreter {
+
+void AddUpstreamOps(OpTable& table);
+
+}  // namespace mxref::interpreter
+
+#endif  // MXREF_INTERPRETER_OPS_DIALECTS_H_

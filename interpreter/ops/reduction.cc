@@ -1,0 +1,104 @@
+#include "interpreter/ops/reduction.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "mxref/numerics/reduce.h"
+
+namespace mxref::interpreter {
+namespace {
+
+// Slice `i` of a tensor whose first axis is the one that is reduced.
+absl::StatusOr<Tensor> Row(Call& call, const Tensor& rows, std::int64_t i,
+                           const Shape& shape) {
+  return call.Read(rows,
+                   {shape, RowMajorStrides(shape), i * ElementCount(shape)});
+}
+
+absl::StatusOr<std::vector<Tensor>> FoldInOrder(Call& call,
+                                                Reduction reduction) {
+  const Shape input_shape = reduction.inputs[0].shape();
+  const Axes kept = OtherAxes(reduction.axes, std::ssize(input_shape));
+  const Shape shape = Select(input_shape, kept);
+  const std::int64_t length = ElementCount(Select(input_shape, reduction.axes));
+  Axes order = reduction.axes;
+  order.insert(order.end(), kept.begin(), kept.end());
+  for (Tensor& input : reduction.inputs) {
+    MXREF_ASSIGN_OR_RETURN(input, call.Transpose(std::move(input), order));
+  }
+
+  std::vector<Tensor> folded = std::move(reduction.initials);
+  for (std::int64_t i = 0; i < length; ++i) {
+    std::vector<Tensor> elements;
+    for (const Tensor& input : reduction.inputs) {
+      MXREF_ASSIGN_OR_RETURN(elements.emplace_back(),
+                             Row(call, input, i, shape));
+    }
+    if (folded.empty()) {
+      folded = std::move(elements);
+      continue;
+    }
+    folded.insert(reduction.elements_first ? folded.begin() : folded.end(),
+                  elements.begin(), elements.end());
+    MXREF_ASSIGN_OR_RETURN(folded, call.MapRegion(0, std::move(folded), shape));
+  }
+  for (Tensor& result : folded) {
+    MXREF_ASSIGN_OR_RETURN(result, call.BroadcastTo(std::move(result), shape));
+  }
+  return folded;
+}
+
+// A start that changes nothing, for a reduction that names none.
+absl::StatusOr<Tensor> NeutralStart(Call& call, Elementwise op, const Tensor& x,
+                                    const Axes& axes) {
+  const ElementType type = x.element_type();
+  if (op == Elementwise::kAdd && type.is_float()) {
+    return FloatScalar(type, -0.0);
+  }
+  if (op == Elementwise::kAdd || op == Elementwise::kXor) {
+    return IntScalar(type, 0);
+  }
+  if (op == Elementwise::kMultiply) return IntScalar(type, 1);
+  // The others may see an element twice.
+  const Axes kept = OtherAxes(axes, x.rank());
+  return call.Read(
+      x, {Select(x.shape(), kept), Select(RowMajorStrides(x.shape()), kept)});
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Tensor>> ReduceByRegion(Call& call,
+                                                   Reduction reduction) {
+  std::vector<Tensor>& inputs = reduction.inputs;
+  std::vector<Tensor>& initials = reduction.initials;
+  if (inputs.empty() ||
+      (!initials.empty() && initials.size() != inputs.size())) {
+    return Invalid("needs one initial value for each input");
+  }
+  for (const Tensor& input : inputs) {
+    if (input.shape() != inputs[0].shape()) {
+      return Invalid("its inputs' shapes differ: %s and %s",
+                     ShapeToString(inputs[0].shape()),
+                     ShapeToString(input.shape()));
+    }
+  }
+  MXREF_RETURN_IF_ERROR(
+      CheckAxes(reduction.axes, inputs[0].rank(), "the reduced dimensions"));
+  std::ranges::sort(reduction.axes);
+
+  const std::optional<Elementwise> op = call.region(0).combiner;
+  if (!op || inputs.size() != 1 ||
+      !IsOrderFreeReduction(*op, inputs[0].element_type())) {
+    return FoldInOrder(call, std::move(reduction));
+  }
+  if (initials.empty()) {
+    MXREF_ASSIGN_OR_RETURN(initials.emplace_back(),
+                           NeutralStart(call, *op, inputs[0], reduction.axes));
+  }
+  MXREF_ASSIGN_OR_RETURN(Tensor result,
+                         call.Reduce(*op, std::move(inputs[0]),
+                                     std::move(initials[0]), reduction.axes));
+  return std::vector{std::move(result)};
+}
+
+}  // namespace mxref::interpreter

@@ -1,0 +1,31 @@
+// A reduction by a region, as StableHLO, linalg and Triton all have one.
+
+#ifndef MXREF_INTERPRETER_OPS_REDUCTION_H_
+#define MXREF_INTERPRETER_OPS_REDUCTION_H_
+
+#include <vector>
+
+#include "interpreter/call.h"
+
+namespace mxref::interpreter {
+
+struct Reduction {
+  // Of one shape.
+  std::vector<Tensor> inputs;
+  // One for each input, of rank 0 or of the result's shape, in the type that
+  // the region takes. Empty: start from the first element.
+  std::vector<Tensor> initials;
+  Axes axes;
+  // Whether the region takes the elements before the accumulators, as in
+  // linalg, and not after them.
+  bool elements_first = false;
+};
+
+// Reduces by the call's region 0. A region that only adds gives the exact sum,
+// rounded once. Any other is folded over the elements in row-major order.
+absl::StatusOr<std::vector<Tensor>> ReduceByRegion(Call& call,
+                                                   Reduction reduction);
+
+}  // namespace mxref::interpreter
+
+#endif  // MXREF_INTERPRETER_OPS_REDUCTION_H_

@@ -1,0 +1,43 @@
+// The ops of MLIR's own dialects, a file for each.
+
+#ifndef MXREF_INTERPRETER_OPS_UPSTREAM_UPSTREAM_H_
+#define MXREF_INTERPRETER_OPS_UPSTREAM_UPSTREAM_H_
+
+#include "interpreter/op.h"
+
+namespace mxref::interpreter {
+
+void AddArithOps(OpTable& table);
+void AddArithCastOps(OpTable& table);
+void AddMathOps(OpTable& table);
+void AddControlFlowOps(OpTable& table);
+
+// MLIR's integers have no sign: each op says how it reads them.
+enum class Sign : std::uint8_t { kSigned, kUnsigned };
+
+// An integer or boolean tensor read with that sign. A signed `true` is -1.
+absl::StatusOr<Tensor> WithSign(const Compute& compute, Tensor x, Sign sign);
+
+// `op` on integers read with `sign`. An integer result has the operands' type.
+absl::StatusOr<Tensor> MapIntegers(const Compute& compute, Elementwise op,
+                                   Sign sign, std::vector<Tensor> operands);
+
+// Adds an op that is MapIntegers on all its operands.
+void AddIntegerOp(OpTable& table, std::string_view name, Elementwise op,
+                  Sign sign = Sign::kSigned);
+
+struct LoopRange {
+  std::int64_t lower = 0;
+  std::int64_t upper = 0;
+  std::int64_t step = 1;
+
+  absl::StatusOr<std::uint64_t> TripCount() const;
+};
+
+// Runs region 0 on (counter, carried...) for each counter in `range`.
+absl::StatusOr<Values> RunCountedLoop(Call& call, const LoopRange& range,
+                                      ElementType type, Values carried);
+
+}  // namespace mxref::interpreter
+
+#endif  // MXREF_INTERPRETER_OPS_UPSTREAM_UPSTREAM_H_

@@ -1,0 +1,35 @@
+// What a Program holds, for the parts of the interpreter that look inside one.
+
+#ifndef MXREF_INTERPRETER_PROGRAM_IMPL_H_
+#define MXREF_INTERPRETER_PROGRAM_IMPL_H_
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "interpreter/entry.h"
+#include "interpreter/ir.h"
+#include "interpreter/plan.h"
+#include "mxref/interpreter/program.h"
+
+namespace mxref {
+
+struct Program::Impl {
+  // Several programs, each with its own entry, can share one module.
+  static absl::StatusOr<Program> Make(std::shared_ptr<const ir::Module> module,
+                                      const ParseOptions& options);
+  static const Impl& Of(const Program& program) { return *program.impl_; }
+
+  std::string file_name;
+  std::shared_ptr<const ir::Module> module;
+  interpreter::Plan plan;
+  interpreter::Interface interface;
+};
+
+// By whichever front end the text is for.
+absl::StatusOr<ir::Module> ParseModule(std::string_view text,
+                                       std::string_view file_name);
+
+}  // namespace mxref
+
+#endif  // MXREF_INTERPRETER_PROGRAM_IMPL_H_
