@@ -78,7 +78,7 @@ absl::StatusOr<Tensor> CpuBackend::Apply(const Primitive& primitive,
 }
 
 absl::StatusOr<Tensor> CpuBackend::Contract(const Contraction& contraction) {
-  return mxref::Contract(contraction, execution_);
+  return ContractOn(target_, contraction, execution_);
 }
 
 }  // namespace mxref

@@ -3,19 +3,22 @@
 #ifndef MXREF_NUMERICS_CPU_BACKEND_H_
 #define MXREF_NUMERICS_CPU_BACKEND_H_
 
+#include <utility>
 #include <vector>
 
 #include "mxref/numerics/backend.h"
 #include "mxref/numerics/contraction.h"
 #include "mxref/numerics/execution.h"
+#include "mxref/numerics/target.h"
 #include "mxref/numerics/tensor.h"
 
 namespace mxref {
 
 class CpuBackend : public Backend {
  public:
-  explicit CpuBackend(const Execution& execution = {})
-      : execution_(execution) {}
+  // Contractions follow `target`. Every other primitive is golden.
+  explicit CpuBackend(const Execution& execution = {}, Target target = {})
+      : execution_(execution), target_(std::move(target)) {}
 
   absl::StatusOr<Tensor> Apply(const Primitive& primitive,
                                std::vector<Tensor> operands) override;
@@ -23,6 +26,7 @@ class CpuBackend : public Backend {
 
  private:
   Execution execution_;
+  Target target_;
 };
 
 }  // namespace mxref

@@ -1,0 +1,289 @@
+// RunChain: tiles of kLanes x kLanes sums, each walked along K by one thread.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <utility>
+
+#include "mxref/numerics/dispatch.h"
+#include "numerics/chips/chain.h"
+#include "numerics/chips/lanes.h"
+#include "numerics/chips/panels.h"
+#include "numerics/chips/vector_steps.h"
+
+namespace mxref {
+namespace {
+
+using lanes::Doubles;
+using lanes::Parameters;
+using lanes::Step;
+
+// Fewer products than this are not worth waking a thread for.
+constexpr std::int64_t kProductsPerThread = 1 << 20;
+// Products with exponents in this range are exact in f32, and so is the factor
+// that cuts them.
+constexpr int kLeastTameExponent = -90;
+constexpr int kMostTameExponent = 120;
+
+using TileSums = std::array<Doubles, kLanes>;
+
+struct Tile {
+  Parameters parameters;
+  Step step;  // Holds the panels.
+  int rows;
+};
+
+// Continues `sums` over the positions from `begin` to `end`.
+using Kernel = void (*)(Isa isa, const Tile& tile, std::int64_t begin,
+                        std::int64_t end, TileSums& sums);
+
+MXREF_INLINE bool IsTame(const Parameters& parameters, const Step& step) {
+  if (parameters.fraction_bits > lanes::kTameFractionBits) return false;
+  const lanes::Pairs& values = step.values;
+  for (const std::int64_t k : {values.start, values.start + step.count - 1}) {
+    const ExponentRange lhs = values.lhs.ranges[k / kRangeDepth];
+    const ExponentRange rhs = values.rhs.ranges[k / kRangeDepth];
+    if (lhs.least + rhs.least < kLeastTameExponent ||
+        lhs.most + rhs.most > kMostTameExponent) {
+      return false;
+    }
+  }
+  return true;
+}
+
+template <SumRule kRule, bool kWide, bool kNative>
+MXREF_INLINE Doubles TakeStep(const Parameters& p, const Step& step,
+                              Doubles c) {
+  if constexpr (kRule == SumRule::kBlockStep) {
+    return lanes::BlockStep<kNative>(p, step, {}, c);
+  } else if constexpr (kRule == SumRule::kWidenedHalves) {
+    return lanes::WidenedHalves<kNative>(p, step, c);
+  } else if constexpr (kRule == SumRule::kScaledRuns) {
+    return lanes::ScaledRuns<kNative>(p, step, c);
+  } else if constexpr (kRule == SumRule::kFlushedTree) {
+    return lanes::FlushedTree(p, step, c);
+  } else if constexpr (kRule == SumRule::kFlooredBlock) {
+    return lanes::Floored<kNative>(p, step, c);
+  } else if constexpr (kWide) {
+    return lanes::FmaChain<Doubles, double>(step, c);
+  } else {
+    return lanes::FmaChain<lanes::Floats, float>(step, c);
+  }
+}
+
+// Rows are innermost: they are independent, and share the step's columns.
+template <SumRule kRule, bool kWide, bool kNative>
+MXREF_INLINE void Walk(const Tile& tile, std::int64_t begin, std::int64_t end,
+                       TileSums& sums) {
+  const Parameters parameters = tile.parameters;
+  Step step = tile.step;
+  for (; begin < end; begin += parameters.products) {
+    step.values.start = begin;
+    step.count = static_cast<int>(
+        std::min<std::int64_t>(parameters.products, end - begin));
+    step.tame = IsTame(parameters, step);
+    for (int row = 0; row < tile.rows; ++row) {
+      step.values.row = step.scales.row = row;
+      sums[row] = TakeStep<kRule, kWide, kNative>(parameters, step, sums[row]);
+    }
+  }
+}
+
+template <SumRule kRule, bool kWide = false>
+void RunKernel(Isa isa, const Tile& tile, std::int64_t begin, std::int64_t end,
+               TileSums& sums) {
+  if (isa == Isa::kAvx512 || isa == Isa::kAvx2) {
+    Dispatch(isa, [&]() MXREF_KERNEL {
+      Walk<kRule, kWide, true>(tile, begin, end, sums);
+    });
+  } else {
+    Walk<kRule, kWide, false>(tile, begin, end, sums);
+  }
+}
+
+Kernel KernelOf(const Chain& chain) {
+  switch (chain.instruction.rule) {
+    case SumRule::kBlockStep:
+      return RunKernel<SumRule::kBlockStep>;
+    case SumRule::kWidenedHalves:
+      return RunKernel<SumRule::kWidenedHalves>;
+    case SumRule::kScaledRuns:
+      return RunKernel<SumRule::kScaledRuns>;
+    case SumRule::kFlushedTree:
+      return RunKernel<SumRule::kFlushedTree>;
+    case SumRule::kFlooredBlock:
+    case SumRule::kFlooredHalves:
+      return RunKernel<SumRule::kFlooredBlock>;
+    case SumRule::kFmaChain:
+      break;
+  }
+  if (chain.accumulator == kF64) return RunKernel<SumRule::kFmaChain, true>;
+  return RunKernel<SumRule::kFmaChain>;
+}
+
+Parameters ParametersOf(const Chain& chain) {
+  const Instruction& instruction = chain.instruction;
+  const bool f16 = chain.accumulator == kF16;
+  const bool aligns = instruction.rule != SumRule::kFmaChain &&
+                      instruction.rule != SumRule::kFlushedTree;
+  const FloatFormat& format = f16 ? kF16 : kF32;
+  const int fraction_bits = aligns ? instruction.fraction_bits : 0;
+  return {
+      // The length of its steps makes no difference to an FMA chain.
+      .products = instruction.rule == SumRule::kFmaChain ? kLanes
+                                                         : instruction.products,
+      .scale_block = instruction.scaling ? instruction.scaling->block : 0,
+      .fraction_bits = fraction_bits,
+      .min_exponent = static_cast<std::int16_t>(chain.min_exponent()),
+      .f16 = f16,
+      .split = instruction.rule == SumRule::kFlooredHalves,
+      .unit = lanes::PowerOfTwo(-fraction_bits),
+      .result_unit = lanes::PowerOfTwo(f16 ? -kF16.mantissa_bits
+                                           : -instruction.result_bits),
+      .min_normal = lanes::PowerOfTwo(format.min_exponent()),
+      .overflow = lanes::PowerOfTwo(format.max_exponent() + 1)};
+}
+
+// One operand, and how its rows lie in the result.
+struct Side {
+  Panels values;
+  Panels scales;
+  std::int64_t rows = 0;
+  std::int64_t result_stride = 0;
+
+  std::int64_t panel_count() const { return DivideRoundingUp(rows, kLanes); }
+  int RowsIn(std::int64_t panel) const {
+    return static_cast<int>(
+        std::min<std::int64_t>(kLanes, rows - panel * kLanes));
+  }
+};
+
+absl::StatusOr<Side> PackSide(const Instruction& instruction,
+                              const ChainOperand& operand,
+                              const OperandLayout& layout,
+                              std::int64_t result_stride,
+                              const Execution& execution) {
+  Side side;
+  side.rows = layout.values.row.size();
+  side.result_stride = result_stride;
+  MXREF_ASSIGN_OR_RETURN(
+      side.values, Panels::Pack(operand.values, layout.values,
+                                {.flush_subnormals =
+                                     instruction.rule == SumRule::kFlushedTree},
+                                execution));
+  if (instruction.scaling) {
+    MXREF_ASSIGN_OR_RETURN(
+        side.scales,
+        Panels::Pack(operand.scale, layout.scales,
+                     {.depth_step = instruction.scaling->block}, execution));
+  }
+  return side;
+}
+
+template <typename Vector>
+MXREF_INLINE void AddSlice(const TileSums& slice, int rows, TileSums& sums) {
+  for (int row = 0; row < rows; ++row) {
+    sums[row] = lanes::Cast<Doubles>(lanes::Cast<Vector>(sums[row]) +
+                                     lanes::Cast<Vector>(slice[row]));
+  }
+}
+
+void SumTile(const Chain& chain, const Tile& tile, Isa isa, TileSums& sums) {
+  const Kernel kernel = KernelOf(chain);
+  const std::int64_t depth = chain.layout.depth();
+  if (chain.slice_k == 0) {
+    kernel(isa, tile, 0, depth, sums);
+    return;
+  }
+  const bool wide = chain.accumulator == kF64;
+  TileSums slice;
+  for (std::int64_t k = 0; k < depth;) {
+    const std::int64_t end = k + std::min(chain.slice_k, depth - k);
+    std::fill_n(slice.begin(), tile.rows, Doubles{});
+    kernel(isa, tile, k, end, slice);
+    Dispatch(isa, [&]() MXREF_KERNEL {
+      if (wide) {
+        AddSlice<Doubles>(slice, tile.rows, sums);
+      } else {
+        AddSlice<lanes::Floats>(slice, tile.rows, sums);
+      }
+    });
+    k = end;
+  }
+}
+
+// The lanes of a vector run along the rows of `across`.
+template <typename T>
+void RunTile(const Chain& chain, const Side& down, const Side& across,
+             std::int64_t index, Isa isa, T* results) {
+  const std::int64_t j = index % across.panel_count();
+  const std::int64_t i = index / across.panel_count() % down.panel_count();
+  const std::int64_t batch = index / across.panel_count() / down.panel_count();
+  const Tile tile = {
+      ParametersOf(chain),
+      {.values = {down.values.Get(batch, i), across.values.Get(batch, j)},
+       .scales = {down.scales.Get(batch, i), across.scales.Get(batch, j)}},
+      down.RowsIn(i)};
+  const int columns = across.RowsIn(j);
+  T* corner = results + chain.layout.ResultAt(batch, 0, 0) +
+              kLanes * (i * down.result_stride + j * across.result_stride);
+  const auto result = [&](int row, int column) -> T& {
+    return corner[row * down.result_stride + column * across.result_stride];
+  };
+
+  TileSums sums;
+  for (int row = 0; row < tile.rows; ++row) {
+    std::array<double, kLanes> line = {};
+    for (int column = 0; column < columns; ++column) {
+      line[column] = result(row, column);
+    }
+    sums[row] = lanes::Load<Doubles>(line.data());
+  }
+  SumTile(chain, tile, isa, sums);
+  for (int row = 0; row < tile.rows; ++row) {
+    const auto line = lanes::Load<std::array<double, kLanes>>(&sums[row]);
+    for (int column = 0; column < columns; ++column) {
+      result(row, column) = std::isnan(line[column])
+                                ? std::numeric_limits<T>::quiet_NaN()
+                                : static_cast<T>(line[column]);
+    }
+  }
+}
+
+}  // namespace
+
+absl::Status RunChain(const Chain& chain, Tensor& sums,
+                      const Execution& execution) {
+  const ContractionLayout& layout = chain.layout;
+  MXREF_ASSIGN_OR_RETURN(Side down,
+                         PackSide(chain.instruction, chain.lhs, layout.lhs,
+                                  layout.columns(), execution));
+  MXREF_ASSIGN_OR_RETURN(Side across, PackSide(chain.instruction, chain.rhs,
+                                               layout.rhs, 1, execution));
+  // Every rule is symmetric, so take the orientation that wastes fewer lanes.
+  if (down.panel_count() * across.rows < across.panel_count() * down.rows) {
+    std::swap(down, across);
+  }
+  const std::int64_t products_per_tile =
+      (layout.depth() + 1) * down.RowsIn(0) * kLanes;
+  ParallelFor(execution,
+              layout.batches() * down.panel_count() * across.panel_count(),
+              DivideRoundingUp(kProductsPerThread, products_per_tile),
+              [&](std::int64_t begin, std::int64_t end) {
+                for (; begin < end; ++begin) {
+                  if (chain.accumulator == kF64) {
+                    RunTile(chain, down, across, begin, execution.isa,
+                            sums.mutable_span<double>().data());
+                  } else {
+                    RunTile(chain, down, across, begin, execution.isa,
+                            sums.mutable_span<float>().data());
+                  }
+                }
+              });
+  return absl::OkStatus();
+}
+
+}  // namespace mxref

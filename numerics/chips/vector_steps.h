@@ -1,0 +1,267 @@
+// One step of each rule, for one row against kLanes columns.
+//
+// Running sums are f64, which holds every product and every aligned sum
+// exactly, and which carries Inf and NaN just as the rules ask. Cutting a term
+// is then a multiplication by a power of two and a truncation.
+
+#ifndef MXREF_NUMERICS_CHIPS_VECTOR_STEPS_H_
+#define MXREF_NUMERICS_CHIPS_VECTOR_STEPS_H_
+
+#include <array>
+#include <cstdint>
+
+#include "mxref/numerics/dispatch.h"
+#include "numerics/chips/chain.h"
+#include "numerics/chips/lanes.h"
+#include "numerics/chips/panels.h"
+
+namespace mxref::lanes {
+
+// An instruction, in the form in which the steps use it.
+struct Parameters {
+  int products;
+  int scale_block;  // 0 without scales.
+  int fraction_bits;
+  std::int16_t min_exponent;
+  bool f16;            // The accumulator.
+  bool split;          // SumRule::kFlooredHalves.
+  double unit;         // 2^-fraction_bits.
+  double result_unit;  // The last place of a sum in [1, 2).
+  double min_normal;   // Of the accumulator.
+  double overflow;     // The least power of two beyond the accumulator.
+};
+
+// One row of one panel and all rows of another, from position `start` on.
+struct Pairs {
+  Panel lhs;
+  Panel rhs;
+  std::int64_t row;
+  std::int64_t start;
+
+  template <typename T = float>
+  MXREF_INLINE T Lhs(std::int64_t k) const {
+    return Load<T>(lhs.values + ((start + k) * lhs.stride + row) * sizeof(T));
+  }
+  template <typename Vector = Floats>
+  MXREF_INLINE Vector Rhs(std::int64_t k) const {
+    return Load<Vector>(rhs.values +
+                        (start + k) * rhs.stride * (sizeof(Vector) / kLanes));
+  }
+  MXREF_INLINE Doubles Product(std::int64_t k) const {
+    return static_cast<double>(Lhs(k)) * Cast<Doubles>(Rhs(k));
+  }
+  MXREF_INLINE Shorts Exponent(std::int64_t k) const {
+    return lhs.exponents[(start + k) * lhs.stride + row] +
+           Load<Shorts>(rhs.exponents + (start + k) * rhs.stride);
+  }
+};
+
+struct Step {
+  Pairs values;
+  Pairs scales;  // Starts at the scale of position 0 of the whole chain.
+  int count;
+  // Every product is a finite, normal f32, and so is every factor that cuts it.
+  bool tame;
+};
+
+// The positions k of a step with (k & mask) == match.
+struct Positions {
+  int mask = 0;
+  int match = 0;
+
+  MXREF_INLINE bool Has(int k) const { return (k & mask) == match; }
+};
+
+// The most fraction bits for which kIntegerRun cut products fit in an int32.
+inline constexpr int kTameFractionBits = 25;
+inline constexpr int kIntegerRun = 16;
+
+MXREF_INLINE Shorts LargestExponent(const Step& step, Positions positions) {
+  auto largest = Splat<Shorts>(kZeroExponent);
+  for (int k = 0; k < step.count; ++k) {
+    if (positions.Has(k)) largest = Max(largest, step.values.Exponent(k));
+  }
+  return largest;
+}
+
+MXREF_INLINE Doubles PowerAtLeast(Shorts exponent, std::int16_t least) {
+  return PowerOfTwo(Max(exponent, Splat<Shorts>(least)));
+}
+
+// The sum of trunc(product * factor), in twice as many lanes a register.
+MXREF_INLINE Doubles CutTameProducts(const Step& step, Positions positions,
+                                     Doubles factor) {
+  // A larger factor arises only where every product is zero.
+  const auto narrow = Cast<Floats>(Min(factor, Splat<Doubles>(0x1p120)));
+  Doubles total = {};
+  for (int k = 0; k < step.count;) {
+    const int end = k + kIntegerRun < step.count ? k + kIntegerRun : step.count;
+    Words sum = {};
+    for (; k < end; ++k) {
+      if (!positions.Has(k)) continue;
+      const Floats product = step.values.Lhs(k) * step.values.Rhs(k);
+      sum += Bits<Words>(Cast<Ints>(product * narrow));
+    }
+    total += Cast<Doubles>(Bits<Ints>(sum));
+  }
+  return total;
+}
+
+// The same for any values. With `kOverflows`, products of 2^128 are infinite.
+template <bool kNative, bool kOverflows = false>
+MXREF_INLINE Doubles CutProducts(const Step& step, Positions positions,
+                                 Doubles factor) {
+  if (step.tame) return CutTameProducts(step, positions, factor);
+  Doubles total = {};
+  for (int k = 0; k < step.count; ++k) {
+    if (!positions.Has(k)) continue;
+    Doubles product = step.values.Product(k);
+    if constexpr (kOverflows) product = Overflowed(product, 0x1p128);
+    total += Trunc<kNative>(product * factor);
+  }
+  return total;
+}
+
+// 2^E for the running sum alone, or 0 where it is zero.
+MXREF_INLINE Doubles PowerOfSum(const Parameters& p, Doubles c) {
+  return c == 0 ? Doubles{} : Binade(c, p.min_normal);
+}
+
+MXREF_INLINE Doubles RoundToF32(Doubles x) {
+  return Cast<Doubles>(Cast<Floats>(x));
+}
+
+// A zero result is +0.
+MXREF_INLINE Doubles RoundToF16(const Parameters& p, Doubles x) {
+  const Doubles shifter = Binade(x, p.min_normal) * (p.result_unit * 0x1.8p52);
+  return Overflowed((x + shifter) - shifter, p.overflow);
+}
+
+template <bool kNative>
+MXREF_INLINE Doubles RoundBlockSum(const Parameters& p, Doubles x) {
+  if (p.f16) return RoundToF16(p, x);
+  const Doubles unit = Binade(x, p.min_normal) * p.result_unit;
+  return Overflowed(Trunc<kNative>(x * Inverse(unit)) * unit, p.overflow) + 0.0;
+}
+
+template <bool kNative>
+MXREF_INLINE Doubles BlockStep(const Parameters& p, const Step& step,
+                               Positions positions, Doubles c) {
+  const bool scaled = p.scale_block != 0;
+  const std::int64_t block = scaled ? step.values.start / p.scale_block : 0;
+  Shorts exponent = LargestExponent(step, positions);
+  if (scaled) exponent += step.scales.Exponent(block);
+  const Doubles unit =
+      Max(PowerAtLeast(exponent, p.min_exponent), PowerOfSum(p, c)) * p.unit;
+  Doubles factor = Inverse(unit);
+  Doubles sum = Trunc<kNative>(c * factor);
+  if (scaled) {
+    factor *= PowerOfTwo(step.scales.Exponent(block));
+    sum += step.scales.Product(block) * 0.0;  // NaN, if a scale is.
+  }
+  sum += CutProducts<kNative>(step, positions, factor);
+  return RoundBlockSum<kNative>(p, sum * unit);
+}
+
+template <bool kNative>
+MXREF_INLINE Doubles WidenedHalves(const Parameters& p, const Step& step,
+                                   Doubles c) {
+  Doubles sum = {};
+#pragma GCC unroll 1
+  for (int match = 0; match <= 2; match += 2) {
+    sum = BlockStep<kNative>(p, step, {2, match}, sum);
+  }
+  // f64 is wide enough that rounding twice cannot differ from rounding once.
+  return p.f16 ? RoundToF16(p, c + sum) : RoundToF32(c + sum);
+}
+
+template <bool kNative>
+MXREF_INLINE Doubles ScaledRuns(const Parameters& p, const Step& step,
+                                Doubles c) {
+  std::array<Doubles, kRangeDepth / kRunLength> terms;
+  Doubles power =
+      Max(PowerOfSum(p, c), Splat<Doubles>(PowerOfTwo(p.min_exponent)));
+  int runs = 0;
+  for (int k = 0; k < step.count; ++runs) {
+    const std::int64_t block = (step.values.start + k) / p.scale_block;
+    const int end = k + kRunLength < step.count ? k + kRunLength : step.count;
+    Floats sum = {};
+    for (; k < end; ++k) sum += step.values.Lhs(k) * step.values.Rhs(k);
+    terms[runs] = Cast<Doubles>(sum) * Abs(step.scales.Product(block));
+    const Doubles own = PowerAtLeast(step.scales.Exponent(block), kNoExponent);
+    power = terms[runs] == 0 ? power : Max(power, own);
+  }
+  const Doubles unit = power * p.unit;
+  const Doubles factor = Inverse(unit);
+  Doubles sum = Trunc<kNative>(c * factor);
+  for (int run = 0; run < runs; ++run) {
+    sum += Trunc<kNative>(terms[run] * factor);
+  }
+  return RoundBlockSum<kNative>(p, sum * unit);
+}
+
+// A subnormal becomes a zero of its sign.
+MXREF_INLINE Floats Flushed(Floats x) {
+  const auto bits = Bits<Words>(x);
+  return Bits<Floats>((bits & 0x7f800000U) == 0 ? bits & 0x80000000U : bits);
+}
+
+MXREF_INLINE Floats FlushedPair(const Step& step, int k) {
+  const Pairs& values = step.values;
+  const Floats first =
+      k < step.count ? Flushed(values.Lhs(k) * values.Rhs(k)) : Floats{};
+  const Floats second = k + 1 < step.count
+                            ? Flushed(values.Lhs(k + 1) * values.Rhs(k + 1))
+                            : Floats{};
+  return Flushed(first + second);
+}
+
+MXREF_INLINE Doubles FlushedTree(const Parameters& p, const Step& step,
+                                 Doubles wide_c) {
+  const auto c = Cast<Floats>(
+      Abs(wide_c) < p.min_normal && wide_c != 0 ? Doubles{} : wide_c);
+  Floats sum = FlushedPair(step, 0);
+  if (p.products == 4) sum = Flushed(sum + FlushedPair(step, 2));
+  return Cast<Doubles>(Flushed(c + sum));
+}
+
+template <bool kNative>
+MXREF_INLINE Doubles Floored(const Parameters& p, const Step& step, Doubles c) {
+  const int parts = p.split ? 2 : 1;
+  std::array<Doubles, 2> sums = {};
+  Doubles power = {};
+  for (int part = 0; part < parts; ++part) {
+    const Positions positions = {parts - 1, part};
+    const Doubles own =
+        PowerAtLeast(LargestExponent(step, positions), kNoExponent);
+    const Doubles unit = own * p.unit;
+    sums[part] =
+        CutProducts<kNative, true>(step, positions, Inverse(unit)) * unit;
+    power = Max(power, own);
+  }
+  Doubles sum = sums[0];
+  if (p.split) {
+    sum = FloorTo<kNative>(sum, power * p.unit) +
+          FloorTo<kNative>(sums[1], power * p.unit);
+  }
+  const Doubles c_power = PowerOfSum(p, c);
+  power = Max(power, c_power);
+  if (p.split) c = c_power < power * (p.unit / 2) ? Doubles{} : c;
+  sum = FloorTo<kNative>(sum, power * PowerOfTwo(-kFlooredSumBits)) +
+        FloorTo<kNative>(c, power * p.unit);
+  return RoundToF32(sum + 0.0);
+}
+
+template <typename Vector, typename T>
+MXREF_INLINE Doubles FmaChain(const Step& step, Doubles c) {
+  auto sum = Cast<Vector>(c);
+  for (int k = 0; k < step.count; ++k) {
+    sum = Fma(Splat<Vector>(step.values.Lhs<T>(k)), step.values.Rhs<Vector>(k),
+              sum);
+  }
+  return Cast<Doubles>(sum);
+}
+
+}  // namespace mxref::lanes
+
+#endif  // MXREF_NUMERICS_CHIPS_VECTOR_STEPS_H_
