@@ -27,7 +27,7 @@ add_subdirectory(io)
 # add_subdirectory(compare)
 if(MXREF_WITH_MLIR)
   add_subdirectory(interpreter)
-  # add_subdirectory(workflows)
+  add_subdirectory(workflows)
 endif()
 add_subdirectory(cli)
 

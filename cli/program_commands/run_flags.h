@@ -1,0 +1,46 @@
+// The flags that say how a program is evaluated.
+
+#ifndef MXREF_CLI_PROGRAM_COMMANDS_RUN_FLAGS_H_
+#define MXREF_CLI_PROGRAM_COMMANDS_RUN_FLAGS_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "cli/command.h"
+#include "cli/policy_flags.h"
+#include "cli/resource_flags.h"
+#include "cli/target_flags.h"
+#include "mxref/interpreter/program.h"
+
+namespace mxref::cli {
+
+struct RunSetup {
+  Execution execution;
+  Target target;
+  std::unique_ptr<Backend> backend;
+  RunOptions options;  // Points to `backend`, and prints warnings.
+};
+
+class RunFlags {
+ public:
+  void Declare(Flags& flags);
+  absl::StatusOr<RunSetup> Apply() const;
+
+  // Empty for the default one.
+  const std::string& entry() const { return entry_; }
+
+ private:
+  std::string entry_;
+  std::optional<std::string> grid_;
+  std::int64_t max_iterations_ = RunOptions().max_iterations;
+  std::int64_t max_depth_ = RunOptions().max_depth;
+  TargetFlags target_;
+  PolicyFlags policy_;
+  ResourceFlags resources_;
+};
+
+}  // namespace mxref::cli
+
+#endif  // MXREF_CLI_PROGRAM_COMMANDS_RUN_FLAGS_H_

@@ -1,0 +1,60 @@
+// A program, its inputs and its results as files.
+
+#ifndef MXREF_WORKFLOWS_PROGRAM_FILES_H_
+#define MXREF_WORKFLOWS_PROGRAM_FILES_H_
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "mxref/interpreter/program.h"
+#include "mxref/io/read.h"
+#include "mxref/io/write.h"
+
+namespace mxref {
+
+// `path` may be "-", for standard input.
+absl::StatusOr<Program> LoadProgram(const std::string& path,
+                                    const std::string& entry = {});
+
+struct PortReadOptions {
+  // Its type and shape are ignored, since each port has its own.
+  ReadOptions read = {};
+  std::optional<FileFormat> format = {};
+  // The tensor to take from each container that stands for one port.
+  std::optional<std::string> key = {};
+  // What the ports are called in messages.
+  std::string noun = "argument";
+  std::function<void(std::string_view message)> on_warning = {};
+};
+
+// One tensor for each port. `sources` has an entry for each, which is a path,
+// PATH:KEY, or for a scalar the number itself. Or else it is one container of
+// them all, whose names are numbered (arg0, arg1, ...) or which holds them in
+// order.
+absl::StatusOr<std::vector<Tensor>> ReadPorts(
+    std::span<const Port> ports, const std::vector<std::string>& sources,
+    const PortReadOptions& options = {});
+
+// The files for a list of tensors, opened before the work that makes them.
+class PortFiles {
+ public:
+  // `paths` has one for each of `count` tensors, or is one container, in which
+  // they are named `stem`0, `stem`1 and so on.
+  static absl::StatusOr<PortFiles> Open(Outputs& outputs,
+                                        const std::vector<std::string>& paths,
+                                        std::size_t count, std::string stem);
+
+  absl::Status Write(std::span<const Tensor> tensors) const;
+
+ private:
+  std::vector<OutputFile*> files_;
+  std::string stem_;
+};
+
+}  // namespace mxref
+
+#endif  // MXREF_WORKFLOWS_PROGRAM_FILES_H_
