@@ -9,6 +9,8 @@
 #include <string>
 
 #include "mxref/numerics/convert.h"
+#include "mxref/numerics/packing.h"
+#include "mxref/numerics/quantize.h"
 
 namespace mxref {
 namespace {
@@ -71,6 +73,19 @@ bool RegisterAll() {
            });
   Register("scaling-truncate/bf16/f4E2M1FN", kBF16, kSweep,
            [](const Tensor& x) { return ScalingTruncate(x, x, kF4E2M1FN); });
+  for (const NamedQuantization& named : Quantizations()) {
+    Register("quantize/" + std::string(named.name), kF32, kSweep,
+             [&named](const Tensor& x) {
+               return absl::StatusOr<Tensor>(
+                   Quantize(x.Reshape({4096, 4096}).value(), named.quantization)
+                       .value()
+                       .scaled.values);
+             });
+  }
+  for (const FloatFormat& format : {kF4E2M1FN, kF6E2M3FN}) {
+    Register("pack/" + ElementType(format).name(), format, kLarge,
+             [](const Tensor& x) { return Pack(x); });
+  }
   return true;
 }
 

@@ -89,6 +89,9 @@ ContractionLayout LayoutOf(const Contraction& contraction);
 OperandLayout LayoutOf(const ScaledTensor& operand, const Axes& batch,
                        const Axes& contracting);
 
+// Fails unless the scale and the block fit the values.
+absl::Status CheckScale(const ScaledTensor& operand);
+
 // How many elements share a scale on each axis: all of them, without a scale.
 Shape BlockShape(const ScaledTensor& operand);
 

@@ -15,48 +15,6 @@ bool IsIntegral(const ElementType& type) {
   return type.is_integer() || type.is_bool();
 }
 
-absl::Status CheckScale(const ScaledTensor& operand) {
-  if (!operand.scale) return absl::OkStatus();
-  const Tensor& scale = *operand.scale;
-  const Shape& shape = operand.values.shape();
-  if (!scale.element_type().is_float()) {
-    return Invalid("the scale is %s, but must be of a float type",
-                   scale.type().ToString());
-  }
-  if (scale.rank() == 0) return absl::OkStatus();
-  if (scale.rank() != operand.values.rank()) {
-    return Invalid("the scale is %s, but must have rank 0 or the rank of %s",
-                   scale.type().ToString(), operand.values.type().ToString());
-  }
-  if (!operand.block.empty() && operand.block.size() != shape.size()) {
-    return Invalid("the block %s must have the rank of %s",
-                   ShapeToString(operand.block), ShapeToString(shape));
-  }
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    const std::int64_t size = shape[axis];
-    const std::int64_t count = scale.shape()[axis];
-    if (operand.block.empty()) {
-      if (size == 0 || (count > 0 && size % count == 0)) continue;
-      return Invalid(
-          "the scale is %s and the values are %s: on axis %d, %d does not "
-          "divide %d",
-          ShapeToString(scale.shape()), ShapeToString(shape), axis, count,
-          size);
-    }
-    const std::int64_t block = operand.block[axis];
-    if (block < 1) {
-      return Invalid("the block %s must be positive on every axis",
-                     IndexToString(operand.block));
-    }
-    if (size > 0 && count != (size - 1) / block + 1) {
-      return Invalid(
-          "on axis %d, %d values in blocks of %d take %d scales, not %d", axis,
-          size, block, (size - 1) / block + 1, count);
-    }
-  }
-  return absl::OkStatus();
-}
-
 // Appends the sizes of the operand's free axes to `result`.
 absl::Status CheckOperand(const ScaledTensor& operand, const Axes& batch,
                           const Axes& contracting, Shape& result) {
@@ -145,6 +103,48 @@ absl::Status CheckEpilogue(const Contraction& contraction, const Shape& shape) {
 }
 
 }  // namespace
+
+absl::Status CheckScale(const ScaledTensor& operand) {
+  if (!operand.scale) return absl::OkStatus();
+  const Tensor& scale = *operand.scale;
+  const Shape& shape = operand.values.shape();
+  if (!scale.element_type().is_float()) {
+    return Invalid("the scale is %s, but must be of a float type",
+                   scale.type().ToString());
+  }
+  if (scale.rank() == 0) return absl::OkStatus();
+  if (scale.rank() != operand.values.rank()) {
+    return Invalid("the scale is %s, but must have rank 0 or the rank of %s",
+                   scale.type().ToString(), operand.values.type().ToString());
+  }
+  if (!operand.block.empty() && operand.block.size() != shape.size()) {
+    return Invalid("the block %s must have the rank of %s",
+                   ShapeToString(operand.block), ShapeToString(shape));
+  }
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    const std::int64_t size = shape[axis];
+    const std::int64_t count = scale.shape()[axis];
+    if (operand.block.empty()) {
+      if (size == 0 || (count > 0 && size % count == 0)) continue;
+      return Invalid(
+          "the scale is %s and the values are %s: on axis %d, %d does not "
+          "divide %d",
+          ShapeToString(scale.shape()), ShapeToString(shape), axis, count,
+          size);
+    }
+    const std::int64_t block = operand.block[axis];
+    if (block < 1) {
+      return Invalid("the block %s must be positive on every axis",
+                     IndexToString(operand.block));
+    }
+    if (size > 0 && count != (size - 1) / block + 1) {
+      return Invalid(
+          "on axis %d, %d values in blocks of %d take %d scales, not %d", axis,
+          size, block, (size - 1) / block + 1, count);
+    }
+  }
+  return absl::OkStatus();
+}
 
 absl::StatusOr<Shape> ContractionShape(const Contraction& contraction) {
   const DotDimensions& axes = contraction.dimensions;

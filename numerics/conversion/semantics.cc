@@ -1,14 +1,13 @@
 #include "mxref/numerics/semantics.h"
 
-#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <vector>
 
-#include "absl/strings/ascii.h"
 #include "numerics/conversion/presets.h"
+#include "numerics/names.h"
 
 namespace mxref {
 namespace {
@@ -104,24 +103,6 @@ const std::vector<Field>& Fields() {
   return fields;
 }
 
-std::string Canonical(std::string_view name) {
-  std::string text = absl::AsciiStrToLower(std::string(name));
-  std::ranges::replace(text, '_', '-');
-  return text;
-}
-
-// The position of `name` among `entries`, which `what` describes.
-template <typename Entry>
-absl::StatusOr<int> Find(const std::vector<Entry>& entries,
-                         std::string_view name, std::string_view what) {
-  std::string valid;
-  for (int i = 0; i < std::ssize(entries); ++i) {
-    if (Canonical(entries[i].name) == Canonical(name)) return i;
-    absl::StrAppendFormat(&valid, "%s%s", i == 0 ? "" : ", ", entries[i].name);
-  }
-  return Invalid("unknown %s '%s'; valid: %s", what, name, valid);
-}
-
 }  // namespace
 
 const std::vector<PolicyKey>& PolicyKeys() {
@@ -161,13 +142,14 @@ absl::StatusOr<Semantics> Semantics::Parse(
 absl::Status Semantics::Set(std::string_view setting) {
   const std::size_t equals = setting.find('=');
   MXREF_ASSIGN_OR_RETURN(
-      const int index, Find(PolicyKeys(), setting.substr(0, equals), "policy"));
+      const int index,
+      FindName(PolicyKeys(), setting.substr(0, equals), "policy"));
   const PolicyKey& key = PolicyKeys()[index];
   const std::string_view name =
       equals == std::string_view::npos ? "" : setting.substr(equals + 1);
   MXREF_ASSIGN_OR_RETURN(
       const int value,
-      Find(key.values, name, absl::StrFormat("value of '%s':", key.name)));
+      FindName(key.values, name, absl::StrFormat("%s value", key.name)));
   if (index == 0) {
     preset_ = value;
   } else {
