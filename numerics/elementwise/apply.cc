@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <span>
 
 #include "mxref/numerics/elementwise.h"
+#include "mxref/numerics/scalar_math.h"
 #include "numerics/elementwise/kernel.h"
 
 namespace mxref {
@@ -97,7 +99,7 @@ void RunRange(const Call& call, Kernel kernel, std::span<const Tensor> operands,
 
 absl::StatusOr<Tensor> Apply(Elementwise op, std::span<const Tensor> operands,
                              const Policy& policy, const Execution& execution,
-                             Kernel (*choose_kernel)(const Call&)) {
+                             Kernel (*choose_kernel)(Call&)) {
   MXREF_ASSIGN_OR_RETURN(Call call,
                          CheckTypes(op, operands, policy, execution.isa));
   absl::StatusOr<Tensor> result = AllocateResult(call, operands);
@@ -111,7 +113,20 @@ absl::StatusOr<Tensor> Apply(Elementwise op, std::span<const Tensor> operands,
   return result;
 }
 
-Kernel ChoosePlainKernel(const Call& /*call*/) { return PlainKernel; }
+Kernel ChoosePlainKernel(Call& /*call*/) { return PlainKernel; }
+
+Kernel ChooseKernel(Call& call) {
+  Kernel kernel = ChooseBitKernel(call);
+  if (kernel != nullptr) return kernel;
+  if (call.operands[0].is_float()) {
+    kernel = ChooseFloatKernel(call);
+    if (kernel == nullptr) kernel = ChooseMathKernel(call);
+  } else if (!call.operands[0].is_complex() &&
+             call.op != Elementwise::kSelect) {
+    kernel = ChooseIntegerKernel(call);
+  }
+  return kernel != nullptr ? kernel : PlainKernel;
+}
 
 }  // namespace
 
@@ -128,7 +143,30 @@ absl::StatusOr<Tensor> ApplyElementwise(Elementwise op,
                                         const Policy& policy,
                                         const Execution& execution) {
   return elementwise::Apply(op, operands, policy, execution,
-                            elementwise::ChoosePlainKernel);
+                            elementwise::ChooseKernel);
+}
+
+std::uint64_t scalar_internal::Evaluate(Elementwise op, FloatFormat format,
+                                        std::uint64_t x, std::uint64_t y,
+                                        Policy policy) {
+  if (policy.rounding == Rounding::kStochastic) {
+    policy.rounding = Rounding::kTowardZero;
+  }
+  elementwise::Call call = {.op = op,
+                            .arity = elementwise::Arity(op),
+                            .operands = {format, format, format},
+                            .result = format,
+                            .policy = policy,
+                            .size = 1};
+  // As bytes, since kernels read and write them as types of any width.
+  using Bytes = std::array<std::byte, 8>;
+  alignas(8) const auto first = std::bit_cast<Bytes>(x);
+  alignas(8) const auto second = std::bit_cast<Bytes>(y);
+  alignas(8) Bytes result = {};
+  const DefaultFloatEnvironment environment;
+  elementwise::ChooseKernel(call)(
+      call, {{first.data(), second.data(), first.data()}, result.data(), 1});
+  return std::bit_cast<std::uint64_t>(result);
 }
 
 }  // namespace mxref

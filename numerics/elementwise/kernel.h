@@ -16,6 +16,12 @@ inline constexpr int kMaxOperands = 3;
 // The most elements that a kernel gets at once. Its buffers stay in L1 cache.
 inline constexpr std::int64_t kChunkSize = 512;
 
+struct Call;
+struct Chunk;
+class MathTable;
+
+using Kernel = void (*)(const Call& call, const Chunk& chunk);
+
 // One application of an op, whose types have been checked.
 struct Call {
   Elementwise op;
@@ -25,6 +31,10 @@ struct Call {
   Policy policy;
   Isa isa = Isa::kPortable;
   std::int64_t size = 0;  // Of the whole result.
+
+  // Set by whoever chooses a kernel that needs them.
+  Kernel inner = nullptr;
+  MathTable* table = nullptr;
 };
 
 struct Chunk {
@@ -34,15 +44,21 @@ struct Chunk {
   std::int64_t count;
 };
 
-using Kernel = void (*)(const Call& call, const Chunk& chunk);
-
 // Takes every call, an element at a time: the definition of each op.
 void PlainKernel(const Call& call, const Chunk& chunk);
+
+// Each gives a faster kernel with the same bits, or null if it has none.
+Kernel ChooseBitKernel(const Call& call);
+Kernel ChooseIntegerKernel(Call& call);
+Kernel ChooseFloatKernel(Call& call);
+Kernel ChooseMathKernel(Call& call);
 
 // ApplyElementwise by PlainKernel alone, which the others are tested against.
 absl::StatusOr<Tensor> ApplyPlainly(Elementwise op,
                                     std::span<const Tensor> operands,
                                     const Policy& policy = {});
+
+int Arity(Elementwise op);
 
 constexpr bool IsMathFunction(Elementwise op) {
   return op >= Elementwise::kSqrt && op <= Elementwise::kBesselI1e;

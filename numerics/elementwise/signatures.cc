@@ -9,6 +9,7 @@
 #include "mxref/numerics/element_type.h"
 #include "mxref/numerics/elementwise.h"
 #include "mxref/numerics/status.h"
+#include "numerics/elementwise/kernel.h"
 
 namespace mxref {
 namespace {
@@ -139,6 +140,10 @@ unsigned KindOf(ElementType type) {
 }
 
 }  // namespace
+
+int elementwise::Arity(Elementwise op) {
+  return static_cast<int>(kSignatures[static_cast<std::size_t>(op)].arity);
+}
 
 std::string_view ElementwiseName(Elementwise op) {
   return kSignatures[static_cast<std::size_t>(op)].name;

@@ -1,0 +1,233 @@
+// Float arithmetic on the host's floats.
+//
+// f32 and f64 under the default policy are the host's own. A narrower format is
+// computed in a wider one and rounded again, only where that gives the bits of
+// one rounding:
+//
+//   in f32   to nearest, if it has at most 11 bits of precision, since
+//            24 >= 2 * 11 + 2 (Figueroa, "When is double rounding innocuous?")
+//   in f64   in any mode: a product is exact, a quotient or root never looks
+//            exact or halfway unless it is, and a sum is rounded to odd
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "mxref/numerics/dispatch.h"
+#include "mxref/numerics/elementwise.h"
+#include "numerics/elementwise/kernel.h"
+#include "numerics/elementwise/loop.h"
+#include "numerics/elementwise/widen.h"
+
+namespace mxref::elementwise {
+namespace {
+
+using enum Elementwise;
+
+template <typename T>
+using BitsOf = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+
+// The standard library's wrappers are not always inlined into a kernel.
+MXREF_INLINE float Sqrt(float x) { return __builtin_sqrtf(x); }
+MXREF_INLINE double Sqrt(double x) { return __builtin_sqrt(x); }
+MXREF_INLINE float Fma(float a, float b, float c) {
+  return __builtin_fmaf(a, b, c);
+}
+MXREF_INLINE double Fma(double a, double b, double c) {
+  return __builtin_fma(a, b, c);
+}
+MXREF_INLINE float CopySign(float x, float sign) {
+  return __builtin_copysignf(x, sign);
+}
+MXREF_INLINE double CopySign(double x, double sign) {
+  return __builtin_copysign(x, sign);
+}
+
+template <Elementwise kOp, typename T>
+MXREF_INLINE T Extremum(T a, T b) {
+  constexpr bool kLarger = kOp == kMaximum || kOp == kMaximumNumber;
+  constexpr bool kNanWins = kOp == kMaximum || kOp == kMinimum;
+  const auto x = std::bit_cast<BitsOf<T>>(a);
+  const auto y = std::bit_cast<BitsOf<T>>(b);
+  // Equal numbers differ at most in the sign of zero.
+  const T tie = std::bit_cast<T>(kLarger ? x & y : x | y);
+  const bool first = (kLarger ? a > b : a < b) | (kNanWins ? a != a : b != b);
+  const T other = a == b ? tie : b;
+  return first ? a : other;
+}
+
+template <Elementwise kOp, typename T>
+MXREF_INLINE T RoundToIntegral(T a) {
+  // From here on every number is an integer, so adding it rounds.
+  constexpr T kIntegral = 1 / std::numeric_limits<T>::epsilon();
+  const T magnitude = CopySign(a, T{1});
+  const T nearest = (magnitude + kIntegral) - kIntegral;
+  const T below = nearest - (nearest > magnitude ? T{1} : T{0});
+  const T fraction = magnitude - below;
+  bool away = false;
+  if constexpr (kOp == kCeil) away = (fraction > 0) & (a > 0);
+  if constexpr (kOp == kFloor) away = (fraction > 0) & (a < 0);
+  if constexpr (kOp == kRoundHalfAway) away = fraction >= T{0.5};
+  const T result =
+      kOp == kRoundHalfEven ? nearest : below + (away ? T{1} : T{0});
+  return CopySign(magnitude < kIntegral ? result : magnitude, a);
+}
+
+template <Elementwise kOp, typename T>
+MXREF_INLINE T Evaluate(T a, T b, T c) {
+  // clang-format off
+  switch (kOp) {
+    case kAdd: return a + b;
+    case kSubtract: return a - b;
+    case kMultiply: return a * b;
+    case kDivide: return a / b;
+    case kFma: return Fma(a, b, c);
+    case kSqrt: return Sqrt(a);
+    case kSign: return (a < 0) | (a > 0) ? CopySign(T{1}, a) : a;
+    case kMaximum: case kMinimum: case kMaximumNumber: case kMinimumNumber:
+      return Extremum<kOp>(a, b);
+    default: return RoundToIntegral<kOp>(a);
+  }
+  // clang-format on
+}
+
+// How the elements of a type are stored, and what they are computed in.
+template <typename T>
+struct HostFloat {
+  using Stored = T;
+  static MXREF_INLINE T Load(T stored) { return stored; }
+  // CPUs differ in the NaN that they make.
+  static MXREF_INLINE BitsOf<T> Store(T value) {
+    constexpr BitsOf<T> kNan = kWideType<T>.format().nan_code();
+    return value == value ? std::bit_cast<BitsOf<T>>(value) : kNan;
+  }
+};
+
+// Worth its own kernels, since models spend their time in it.
+struct Bfloat {
+  using Stored = std::uint16_t;
+  static MXREF_INLINE float Load(std::uint16_t stored) {
+    return std::bit_cast<float>(std::uint32_t{stored} << 16);
+  }
+  static MXREF_INLINE std::uint16_t Store(float value) {
+    const std::uint32_t bits = HostFloat<float>::Store(value);
+    return (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
+  }
+};
+
+template <typename Type>
+struct Kernels {
+  using T = typename Type::Stored;
+
+  template <Elementwise kOp>
+  static void Run(const Call& call, const Chunk& chunk) {
+    Map<T>(call.isa, chunk, [](T a, T b, T c) MXREF_KERNEL {
+      if constexpr (IsComparison(kOp)) {
+        return Compare<kOp>(Type::Load(a), Type::Load(b));
+      } else {
+        return Type::Store(
+            Evaluate<kOp>(Type::Load(a), Type::Load(b), Type::Load(c)));
+      }
+    });
+  }
+};
+
+template <typename Type>
+Kernel Find(Elementwise op) {
+  return FindKernel<Kernels<Type>, kAdd, kSubtract, kMultiply, kDivide, kSqrt,
+                    kSign, kMaximum, kMinimum, kMaximumNumber, kMinimumNumber,
+                    kCeil, kFloor, kTrunc, kRoundHalfAway, kRoundHalfEven,
+                    kEqual, kNotEqual, kLess, kLessEqual, kGreater,
+                    kGreaterEqual, kUnordered>(op);
+}
+
+// a + b, with its last bit set if it is inexact, so that a later rounding to
+// two bits fewer sees on which side of a boundary it lies.
+MXREF_INLINE double SumRoundedToOdd(double a, double b) {
+  const double sum = a + b;
+  const double b_part = sum - a;
+  const double error = (a - (sum - b_part)) + (b - b_part);
+  const auto bits = std::bit_cast<std::uint64_t>(sum);
+  const std::uint64_t too_large =
+      (bits ^ std::bit_cast<std::uint64_t>(error)) >> 63;
+  const bool inexact = (error < 0) | (error > 0);
+  return std::bit_cast<double>(inexact ? (bits - too_large) | 1 : bits);
+}
+
+struct OddSums {
+  template <Elementwise kOp>
+  static void Run(const Call& call, const Chunk& chunk) {
+    // Negating the terms and their sum makes a sum that cancels -0.
+    const double flip = call.policy.rounding == Rounding::kDownward ? -1 : 1;
+    Map<double>(
+        call.isa, chunk, [=](double a, double b, double c) MXREF_KERNEL {
+          const double first = kOp == kFma ? a * b : a;
+          const double second = kOp == kFma ? c : (kOp == kAdd ? b : -b);
+          return HostFloat<double>::Store(
+              flip * SumRoundedToOdd(flip * first, flip * second));
+        });
+  }
+};
+
+// Runs the inner kernel on the operands' values as Wide.
+template <typename Wide>
+void WidenedKernel(const Call& call, const Chunk& chunk) {
+  alignas(64) Wide operands[kMaxOperands][kChunkSize];
+  alignas(64) std::byte result[kChunkSize * sizeof(Wide)];
+  Chunk wide = {.result = call.result.is_bool() ? chunk.result : result,
+                .count = chunk.count};
+  for (int k = 0; k < kMaxOperands; ++k) {
+    if (k < call.arity) Widen(call, chunk, k, operands[k]);
+    wide.operands[k] =
+        reinterpret_cast<const std::byte*>(operands[k < call.arity ? k : 0]);
+  }
+  call.inner(call, wide);
+  if (call.result.is_bool()) return;
+  Narrow(call, reinterpret_cast<const Wide*>(result), chunk.count,
+         chunk.result);
+}
+
+// Small exponents keep every result clear of f32's subnormals. bf16's reach
+// them, but are too coarse there to be rounded onto a tie.
+bool RoundsAlikeThroughF32(FloatFormat format) {
+  constexpr int kSmallExponent = 60;
+  return format == kBF16 || (format.precision() <= 11 && format.has_zero &&
+                             format.max_exponent() < kSmallExponent &&
+                             format.quantum_exponent() > -kSmallExponent);
+}
+
+template <typename T>
+Kernel FindHostKernel(const Call& call) {
+  // Without the instruction, fma would be the C library's.
+  if (call.op == kFma && call.isa != Isa::kPortable) {
+    return Kernels<HostFloat<T>>::template Run<kFma>;
+  }
+  return Find<HostFloat<T>>(call.op);
+}
+
+}  // namespace
+
+Kernel ChooseFloatKernel(Call& call) {
+  const FloatFormat format = call.operands[0].format();
+  const bool as_host = call.policy.rounding == Rounding::kNearestEven &&
+                       call.policy.subnormals == Subnormals::kKeep;
+  Kernel kernel = nullptr;
+  if (as_host && call.policy.overflow == Overflow::kNonFinite) {
+    if (format == kF32) kernel = FindHostKernel<float>(call);
+    if (format == kF64) kernel = FindHostKernel<double>(call);
+    if (format == kBF16) kernel = Find<Bfloat>(call.op);
+  }
+  if (kernel != nullptr || !FitsF32(format)) return kernel;
+
+  if (as_host && RoundsAlikeThroughF32(format)) {
+    call.inner = Find<HostFloat<float>>(call.op);
+    if (call.inner != nullptr) return WidenedKernel<float>;
+  }
+  call.inner = FindKernel<OddSums, kAdd, kSubtract, kFma>(call.op);
+  if (call.inner == nullptr) call.inner = Find<HostFloat<double>>(call.op);
+  return call.inner != nullptr ? WidenedKernel<double> : nullptr;
+}
+
+}  // namespace mxref::elementwise

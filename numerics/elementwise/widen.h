@@ -1,0 +1,46 @@
+// Chunks of narrow floats as host floats, and back.
+
+#ifndef MXREF_NUMERICS_ELEMENTWISE_WIDEN_H_
+#define MXREF_NUMERICS_ELEMENTWISE_WIDEN_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "mxref/numerics/convert.h"
+#include "numerics/elementwise/kernel.h"
+
+namespace mxref::elementwise {
+
+// Whether every value of `format` is an f32 value.
+constexpr bool FitsF32(FloatFormat format) {
+  return format.precision() <= kF32.precision() &&
+         format.max_exponent() <= kF32.max_exponent() &&
+         format.quantum_exponent() >= kF32.quantum_exponent();
+}
+
+template <typename Wide>
+inline constexpr ElementType kWideType = sizeof(Wide) == 4 ? kF32 : kF64;
+
+// The values of the operand at `index`.
+template <typename Wide>
+void Widen(const Call& call, const Chunk& chunk, int index, Wide* values) {
+  ConvertElements(
+      chunk.operands[index], call.operands[index],
+      reinterpret_cast<std::byte*>(values), kWideType<Wide>, chunk.count,
+      {.subnormals = call.policy.subnormals, .e8m0_min = call.policy.e8m0_min},
+      call.isa);
+}
+
+// Rounds `values` to the call's result type, once.
+template <typename Wide>
+void Narrow(const Call& call, const Wide* values, std::int64_t count,
+            std::byte* result) {
+  Policy policy = call.policy;
+  policy.via = Via::kDirect;
+  ConvertElements(reinterpret_cast<const std::byte*>(values), kWideType<Wide>,
+                  result, call.result, count, policy, call.isa);
+}
+
+}  // namespace mxref::elementwise
+
+#endif  // MXREF_NUMERICS_ELEMENTWISE_WIDEN_H_
