@@ -1,0 +1,35 @@
+// Every bf16 code, against reference results that lie beside the source tree.
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "mxref/io/read.h"
+#include "mxref/numerics/elementwise.h"
+#include "tests/support/testing.h"
+
+namespace mxref::testing {
+namespace {
+
+using enum Elementwise;
+
+TEST(Math, MatchesTheReferenceCases) {
+  const std::string root = SourcePath("../shared/cases/math/");
+  if (!std::filesystem::exists(root)) GTEST_SKIP() << "there is no " << root;
+  const std::vector<std::vector<Elementwise>> cases = {
+      {kExp, kExp2, kExpm1}, {kLog, kRsqrt, kSqrt}, {kSin, kCos}, {kTanh, kErf}};
+  for (const std::vector<Elementwise>& ops : cases) {
+    std::string folder = root + "bf16-all";
+    for (const Elementwise op : ops) (folder += "-") += ElementwiseName(op);
+    const Tensor x = Must(ReadTensor(folder + "/arg0.npy", {.type = kBF16}));
+    for (int i = 0; i < std::ssize(ops); ++i) {
+      const std::string path = absl::StrFormat("%s/expected%d.npy", folder, i);
+      EXPECT_TRUE(SameBits(Must(ApplyElementwise(ops[i], {{x}})),
+                           Must(ReadTensor(path, {.type = kBF16}))))
+          << path;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace mxref::testing
