@@ -85,7 +85,7 @@ MXREF_INLINE T Evaluate(T a, T b, T c) {
     case kDivide: return a / b;
     case kFma: return Fma(a, b, c);
     case kSqrt: return Sqrt(a);
-    case kSign: return (a < 0) | (a > 0) ? CopySign(T{1}, a) : a;
+    case kSign: return a < 0 || a > 0 ? CopySign(T{1}, a) : a;
     case kMaximum: case kMinimum: case kMaximumNumber: case kMinimumNumber:
       return Extremum<kOp>(a, b);
     default: return RoundToIntegral<kOp>(a);

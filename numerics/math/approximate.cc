@@ -133,7 +133,7 @@ MXREF_INLINE double Log(double x) {
   const double s = (m - 1) / (m + 1);
   const double log = k * ln2 + 2 * s * Polynomial(kAtanhSeries, s * s);
   const double at_edge = x == 0 ? -kInfinity : kUnknown;
-  return (x > 0) & (x < kInfinity) ? log : at_edge;
+  return x > 0 && x < kInfinity ? log : at_edge;
 }
 
 MXREF_INLINE double Log1p(double x) {
@@ -144,7 +144,7 @@ MXREF_INLINE double Log1p(double x) {
 MXREF_INLINE double Pow(double x, double y) {
   const double magnitude = Exp(y * Log(Abs(x)));
   const double rounded = y + kRounder;
-  const bool integer = (rounded - kRounder == y) & (Abs(y) < 0x1p50);
+  const bool integer = rounded - kRounder == y && Abs(y) < 0x1p50;
   const double sign = std::bit_cast<double>(Bits(x) & (Bits(rounded) << 63));
   const double other = CopySign(1, x) > 0 ? magnitude : kUnknown;
   return integer ? CopySign(magnitude, sign) : other;

@@ -1,2 +1,3 @@
-mxref_add_test(numerics LIBRARIES mxref::mpfr)
+mxref_add_test(numerics EXCLUDE "scalar/" LIBRARIES mxref::mpfr)
 set_source_files_properties(convert_sweep_test.cc PROPERTIES COMPILE_OPTIONS -O2)
+add_subdirectory(scalar)

@@ -1,7 +1,8 @@
 // The scalar types in Eigen, tensors as matrices, and the exact matrix product.
 //
-//   Eigen::MatrixX<F8E4M3FN> a = Eigen::MatrixXf::Random(4, 64).cast<F8E4M3FN>();
-//   MXREF_ASSIGN_OR_RETURN(const auto c, ExactDot<float>(a, a.transpose()));
+//   Eigen::MatrixX<F8E4M3FN> a = Eigen::MatrixXf::Random(4,
+//   64).cast<F8E4M3FN>(); MXREF_ASSIGN_OR_RETURN(const auto c,
+//   ExactDot<float>(a, a.transpose()));
 //
 // Eigen's own `a * b` rounds after every multiplication and addition, in an
 // order of its choosing. ExactDot rounds once. Link Eigen3::Eigen (3.4 or
@@ -79,7 +80,8 @@ template <typename Scalar>
 absl::StatusOr<Eigen::Map<const RowMajorMatrix<Scalar>>> AsMatrix(
     const Tensor& tensor) {
   constexpr ElementType kType = ElementTypeOf<Scalar>();
-  if (tensor.element_type() != kType || tensor.rank() < 1 || tensor.rank() > 2) {
+  if (tensor.element_type() != kType || tensor.rank() < 1 ||
+      tensor.rank() > 2) {
     return Invalid("a matrix of %s cannot view a tensor of type %s",
                    kType.name(), tensor.type().ToString());
   }
@@ -102,7 +104,8 @@ absl::StatusOr<RowMajorMatrix<Result>> ExactDot(
       .policy = policy};
   MXREF_ASSIGN_OR_RETURN(contraction.lhs.values, ToTensor(lhs));
   MXREF_ASSIGN_OR_RETURN(contraction.rhs.values, ToTensor(rhs));
-  MXREF_ASSIGN_OR_RETURN(const Tensor product, Contract(contraction, execution));
+  MXREF_ASSIGN_OR_RETURN(const Tensor product,
+                         Contract(contraction, execution));
   MXREF_ASSIGN_OR_RETURN(const auto view, AsMatrix<Result>(product));
   return RowMajorMatrix<Result>(view);
 }

@@ -3,7 +3,7 @@
 #include <llvm/ADT/APFloat.h>
 
 #include <cstdint>
-#include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -103,6 +103,10 @@ std::string_view Disagreement(const Trial& trial) {
           LowBits(format.mantissa_bits) + 1) {
     return "tininess is detected after rounding";
   }
+  if (same_code && trial.exact.is_zero() && trial.exact.negative &&
+      theirs == APFloat::opInexact) {
+    return "-0 into FNUZ is inexact";
+  }
   return "?";
 }
 
@@ -114,18 +118,19 @@ class ApFloat : public ::testing::Test {
     const Trial trial = {peer.format, exact,
                          Round(peer.format, exact, {.rounding = mode}),
                          value.bitcastToAPInt().getZExtValue(), status};
-    if (Disagreement(trial) != "?") return;
-    if (++failures_[{std::string(what), ElementType(peer.format).name()}] > 2) {
+    const std::string_view reason = Disagreement(trial);
+    if (reason.empty() || !reasons_.insert(reason).second || reason != "?")
       return;
-    }
     ADD_FAILURE() << absl::StrFormat(
         "%s of %#x, %#x to %s in mode %d: %#x (flags %d); APFloat %#x (%d)",
         what, a, b, ElementType(peer.format).name(), static_cast<int>(mode),
         trial.ours.code, StatusOf(trial.ours.flags), trial.code, status);
   }
 
+  const std::set<std::string_view>& reasons() const { return reasons_; }
+
  private:
-  std::map<std::pair<std::string, std::string>, int> failures_;
+  std::set<std::string_view> reasons_;
 };
 
 TEST_F(ApFloat, Arithmetic) {
@@ -151,8 +156,10 @@ TEST_F(ApFloat, Arithmetic) {
         check("divide", ExactDivide(x, y), &APFloat::divide);
       }
       const APFloat::cmpResult order = left.compare(right);
-      ASSERT_EQ(ExactCompare(x, y) == Order::kLess, order == APFloat::cmpLessThan);
-      ASSERT_EQ(ExactCompare(x, y) == Order::kEqual, order == APFloat::cmpEqual);
+      ASSERT_EQ(ExactCompare(x, y) == Order::kLess,
+                order == APFloat::cmpLessThan);
+      ASSERT_EQ(ExactCompare(x, y) == Order::kEqual,
+                order == APFloat::cmpEqual);
     }
   }
 }
@@ -166,12 +173,12 @@ TEST_F(ApFloat, Fma) {
       const std::uint64_t c = in[2].GetCode(i);
       for (const Rounding mode : kModes) {
         APFloat value = peer.Value(a);
-        const unsigned status =
-            value.fusedMultiplyAdd(peer.Value(b), peer.Value(c), PeerMode(mode));
+        const unsigned status = value.fusedMultiplyAdd(
+            peer.Value(b), peer.Value(c), PeerMode(mode));
         Check(peer,
               ExactFma(Decode(peer.format, a), Decode(peer.format, b),
                        Decode(peer.format, c), mode),
-              mode, value, status, "fma", a, b << 8 | c);
+              mode, value, status, "fma", a, b);
       }
     }
   }
@@ -196,6 +203,8 @@ TEST_F(ApFloat, Conversion) {
       }
     }
   }
+  // Conversion meets every one that is listed, so none is stale.
+  EXPECT_EQ(reasons().size(), 7U) << ::testing::PrintToString(reasons());
 }
 
 TEST_F(ApFloat, Integers) {

@@ -35,7 +35,8 @@ void ExpectCorrect(Elementwise op, const MpfrFunction& function,
         Operands(format, elementwise::Arity(op),
                  LongTestsEnabled() ? 1000000 : 8000, limit);
     const Answers answers = AnswersOf(op, operands);
-    EXPECT_TRUE(MatchesMpfr(function, operands, answers)) << ElementwiseName(op);
+    EXPECT_TRUE(MatchesMpfr(function, operands, answers))
+        << ElementwiseName(op);
   }
 }
 

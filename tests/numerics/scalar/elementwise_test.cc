@@ -25,7 +25,8 @@ constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
       std::memcmp(a.data(), b.data(), a.byte_size()) == 0) {
     return ::testing::AssertionSuccess();
   }
-  return ::testing::AssertionFailure() << "bytes differ " << SameBits(a, b).message();
+  return ::testing::AssertionFailure()
+         << "bytes differ " << SameBits(a, b).message();
 }
 
 void ExpectKernelsMatchPlain(ElementType type, const Policy& policy) {
@@ -45,8 +46,9 @@ void ExpectKernelsMatchPlain(ElementType type, const Policy& policy) {
     const auto expected = elementwise::ApplyPlainly(op, operands, policy);
     if (!expected.ok()) continue;
     for (const Isa isa : SupportedIsas()) {
-      EXPECT_TRUE(SameBytes(
-          Must(ApplyElementwise(op, operands, policy, {.isa = isa})), *expected))
+      EXPECT_TRUE(
+          SameBytes(Must(ApplyElementwise(op, operands, policy, {.isa = isa})),
+                    *expected))
           << ElementwiseName(op) << " " << type.name() << " " << IsaName(isa);
     }
   }
@@ -117,7 +119,8 @@ void ExpectCases(const std::vector<Case>& cases) {
     operands.reserve(values.size());
     for (const auto& x : values) operands.push_back(Floats(type, shape, x));
     const Tensor result = Must(ApplyElementwise(op, operands));
-    EXPECT_TRUE(SameBits(result, Floats(result.element_type(), shape, expected)))
+    EXPECT_TRUE(
+        SameBits(result, Floats(result.element_type(), shape, expected)))
         << ElementwiseName(op) << " " << type.name();
   }
 }
@@ -150,19 +153,30 @@ TEST(Elementwise, Integers) {
 
 TEST(Elementwise, Floats) {
   ExpectCases({
-      {kMaximum, kF16, {{-0.0, 0, kNan, 1}, {0, -0.0, 1, kNan}}, {0, 0, kNan, kNan}},
+      {kMaximum,
+       kF16,
+       {{-0.0, 0, kNan, 1}, {0, -0.0, 1, kNan}},
+       {0, 0, kNan, kNan}},
       {kMinimum, kF16, {{-0.0, 0, 2}, {0, -0.0, 1}}, {-0.0, -0.0, 1}},
       {kNegate, kF8E4M3FNUZ, {{0, kNan, 2}}, {0, kNan, -2}},
       {kNegate, kF8E8M0FNU, {{2}}, {kNan}},
       {kCopySign, kF4E2M1FN, {{3, -3}, {-0.0, 1}}, {-3, 3}},
       {kSign, kF32, {{-0.0, -kInf, 0.1, kNan}}, {-0.0, -1, 1, kNan}},
-      {kNextAfter, kF8E5M2, {{0, 0, 57344, 1}, {-1, -0.0, kInf, kNan}},
+      {kNextAfter,
+       kF8E5M2,
+       {{0, 0, 57344, 1}, {-1, -0.0, kInf, kNan}},
        {-0x1p-16, -0.0, kInf, kNan}},
       {kEqual, kBF16, {{0, kNan}, {-0.0, kNan}}, {1, 0}},
       {kNotEqual, kBF16, {{0, kNan}, {-0.0, kNan}}, {0, 1}},
-      {kGreaterEqual, kF64, {{2, kInf, kNan, 1}, {1, kInf, 1, 2}}, {1, 1, 0, 0}},
+      {kGreaterEqual,
+       kF64,
+       {{2, kInf, kNan, 1}, {1, kInf, 1, 2}},
+       {1, 1, 0, 0}},
       {kUnordered, kF32, {{1, kNan}, {kInf, 1}}, {0, 1}},
-      {kTotalOrderLess, kF32, {{-kNan, -0.0, kInf, -1}, {-kInf, 0, kNan, -2}}, {1, 1, 1, 0}},
+      {kTotalOrderLess,
+       kF32,
+       {{-kNan, -0.0, kInf, -1}, {-kInf, 0, kNan, -2}},
+       {1, 1, 1, 0}},
       {kIsNormal, kF16, {{0, 0x1p-15, 0x1p-14, kInf}}, {0, 0, 1, 0}},
       {kIsFinite, kF8E4M3FN, {{448, kNan}}, {1, 0}},
       {kIsNegativeInf, kF32, {{-kInf, kInf, -kNan}}, {1, 0, 0}},
@@ -174,7 +188,8 @@ TEST(Elementwise, RefusesWhatAnOpDoesNotTake) {
   const Tensor n = Ints(kI32, {2}, {1, 2});
   EXPECT_TRUE(FailsWith(ApplyElementwise(kAdd, {{x}}), "takes 2 operands"));
   EXPECT_TRUE(FailsWith(ApplyElementwise(kAdd, {{x, n}}), "f32 and i32"));
-  EXPECT_TRUE(FailsWith(ApplyElementwise(kExp, {{n}}), "exp does not take i32"));
+  EXPECT_TRUE(
+      FailsWith(ApplyElementwise(kExp, {{n}}), "exp does not take i32"));
   EXPECT_TRUE(FailsWith(ApplyElementwise(kSelect, {{n, x, x}}), "i1, not i32"));
   EXPECT_TRUE(FailsWith(ApplyElementwise(kAdd, {{x, Floats(kF32, {1}, {1})}}),
                         "one shape"));
@@ -185,7 +200,8 @@ TEST(Elementwise, RefusesWhatAnOpDoesNotTake) {
 
 TEST(Elementwise, TakesEmptyTensors) {
   const Tensor empty = Floats(kF32, {0, 3}, {});
-  const Tensor sum = Must(ApplyElementwise(kAdd, {{Floats(kF32, {}, {1}), empty}}));
+  const Tensor sum =
+      Must(ApplyElementwise(kAdd, {{Floats(kF32, {}, {1}), empty}}));
   EXPECT_EQ(sum.type(), empty.type());
 }
 

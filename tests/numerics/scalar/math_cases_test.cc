@@ -16,8 +16,10 @@ using enum Elementwise;
 TEST(Math, MatchesTheReferenceCases) {
   const std::string root = SourcePath("../shared/cases/math/");
   if (!std::filesystem::exists(root)) GTEST_SKIP() << "there is no " << root;
-  const std::vector<std::vector<Elementwise>> cases = {
-      {kExp, kExp2, kExpm1}, {kLog, kRsqrt, kSqrt}, {kSin, kCos}, {kTanh, kErf}};
+  const std::vector<std::vector<Elementwise>> cases = {{kExp, kExp2, kExpm1},
+                                                       {kLog, kRsqrt, kSqrt},
+                                                       {kSin, kCos},
+                                                       {kTanh, kErf}};
   for (const std::vector<Elementwise>& ops : cases) {
     std::string folder = root + "bf16-all";
     for (const Elementwise op : ops) (folder += "-") += ElementwiseName(op);

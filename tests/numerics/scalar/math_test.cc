@@ -60,21 +60,21 @@ struct Function {
 };
 
 std::vector<Function> Functions() {
-  return {{kRsqrt, Unary<Rsqrt>}, {kCbrt, Unary<mpfr_cbrt>},
-          {kExp, Unary<mpfr_exp>}, {kExp2, Unary<mpfr_exp2>},
-          {kExp10, Unary<mpfr_exp10>}, {kExpm1, Unary<mpfr_expm1>},
-          {kLog, Unary<mpfr_log>}, {kLog2, Unary<mpfr_log2>},
-          {kLog10, Unary<mpfr_log10>}, {kLog1p, Unary<mpfr_log1p>},
-          {kLogistic, Unary<Logistic>}, {kSin, Unary<mpfr_sin>},
-          {kCos, Unary<mpfr_cos>}, {kTan, Unary<mpfr_tan>},
-          {kAsin, Unary<mpfr_asin>}, {kAcos, Unary<mpfr_acos>},
-          {kAtan, Unary<mpfr_atan>}, {kSinh, Unary<mpfr_sinh>},
-          {kCosh, Unary<mpfr_cosh>}, {kTanh, Unary<mpfr_tanh>},
-          {kAsinh, Unary<mpfr_asinh>}, {kAcosh, Unary<mpfr_acosh>},
-          {kAtanh, Unary<mpfr_atanh>}, {kErf, Unary<mpfr_erf>},
-          {kErfc, Unary<mpfr_erfc>}, {kLgamma, Unary<Lgamma>},
-          {kDigamma, Unary<Digamma>}, {kAtan2, Binary<mpfr_atan2>},
-          {kHypot, Binary<mpfr_hypot>}, {kPow, Binary<mpfr_pow>},
+  return {{kRsqrt, Unary<Rsqrt>},         {kCbrt, Unary<mpfr_cbrt>},
+          {kExp, Unary<mpfr_exp>},        {kExp2, Unary<mpfr_exp2>},
+          {kExp10, Unary<mpfr_exp10>},    {kExpm1, Unary<mpfr_expm1>},
+          {kLog, Unary<mpfr_log>},        {kLog2, Unary<mpfr_log2>},
+          {kLog10, Unary<mpfr_log10>},    {kLog1p, Unary<mpfr_log1p>},
+          {kLogistic, Unary<Logistic>},   {kSin, Unary<mpfr_sin>},
+          {kCos, Unary<mpfr_cos>},        {kTan, Unary<mpfr_tan>},
+          {kAsin, Unary<mpfr_asin>},      {kAcos, Unary<mpfr_acos>},
+          {kAtan, Unary<mpfr_atan>},      {kSinh, Unary<mpfr_sinh>},
+          {kCosh, Unary<mpfr_cosh>},      {kTanh, Unary<mpfr_tanh>},
+          {kAsinh, Unary<mpfr_asinh>},    {kAcosh, Unary<mpfr_acosh>},
+          {kAtanh, Unary<mpfr_atanh>},    {kErf, Unary<mpfr_erf>},
+          {kErfc, Unary<mpfr_erfc>},      {kLgamma, Unary<Lgamma>},
+          {kDigamma, Unary<Digamma>},     {kAtan2, Binary<mpfr_atan2>},
+          {kHypot, Binary<mpfr_hypot>},   {kPow, Binary<mpfr_pow>},
           {kRemainder, Binary<mpfr_fmod>}};
 }
 
@@ -82,16 +82,16 @@ std::vector<Function> Functions() {
 TEST(Math, IsCorrectlyRoundedInEveryMode) {
   for (const auto& [op, oracle] : Functions()) {
     for (const FloatFormat format : TestFormats()) {
-      const std::vector<Tensor> operands =
-          Operands(format, elementwise::Arity(op),
-                   LongTestsEnabled() ? 20000 : 300,
-                   LongTestsEnabled() ? 1 << 16 : 1 << 12);
+      const std::vector<Tensor> operands = Operands(
+          format, elementwise::Arity(op), LongTestsEnabled() ? 20000 : 300,
+          LongTestsEnabled() ? 1 << 16 : 1 << 12);
       Answers answers;
       for (std::size_t m = 0; m < kModes.size(); ++m) {
         answers[m] = {
             Must(ApplyElementwise(op, operands, {.rounding = kModes[m]}))};
       }
-      EXPECT_TRUE(MatchesMpfr(oracle, operands, answers)) << ElementwiseName(op);
+      EXPECT_TRUE(MatchesMpfr(oracle, operands, answers))
+          << ElementwiseName(op);
     }
   }
 }
@@ -105,7 +105,8 @@ std::vector<double> Arguments(std::int64_t count, std::uint64_t seed) {
   for (std::int64_t i = 0; i < count; ++i) {
     values.push_back(std::ldexp(unit(random), i % 10 - 2));
     if (i % 4 == 0) values.push_back(1 - std::ldexp(unit(random), -i % 25));
-    if (i % 4 == 1) values.push_back(static_cast<float>(random() % 600000 * M_PI_2));
+    if (i % 4 == 1)
+      values.push_back(static_cast<float>(random() % 600000 * M_PI_2));
   }
   return values;
 }
@@ -136,8 +137,8 @@ TEST(Math, ApproximationsKeepTheirErrorBound) {
     if (approximate == nullptr) continue;
     std::vector<std::vector<double>> results;
     for (const Isa isa : SupportedIsas()) {
-      approximate(isa, x.data(), y.data(), results.emplace_back(x.size()).data(),
-                  std::ssize(x));
+      approximate(isa, x.data(), y.data(),
+                  results.emplace_back(x.size()).data(), std::ssize(x));
     }
     std::size_t known = 0;
     std::size_t defined = 0;
@@ -213,15 +214,24 @@ TEST(Math, SpecialFunctionsMatchMpmath) {
 }
 
 TEST(Math, SpecialFunctionsAtTheirEdges) {
-  ExpectCases({{kErfInv, {-1}, -kInf}, {kErfInv, {1.5}, kNan},
-               {kErfInv, {-0.0}, -0.0}, {kBesselI1e, {-kInf}, -0.0},
-               {kZeta, {1, 2}, kInf}, {kZeta, {0.5, 2}, kNan},
-               {kZeta, {2, -3}, kInf}, {kZeta, {3, -3}, kNan},
-               {kZeta, {2.5, -0.5}, kNan}, {kZeta, {1e300, 1}, 1},
-               {kZeta, {1e300, 0.5}, kInf}, {kZeta, {1e300, 1e300}, 0},
-               {kZeta, {kInf, 2}, 0}, {kZeta, {2, kInf}, 0},
-               {kPolygamma, {0.5, 1}, kNan}, {kPolygamma, {-1, 1}, kNan},
-               {kPolygamma, {1, 0}, kInf}, {kPolygamma, {1e300, 2}, -kInf},
+  ExpectCases({{kErfInv, {-1}, -kInf},
+               {kErfInv, {1.5}, kNan},
+               {kErfInv, {-0.0}, -0.0},
+               {kBesselI1e, {-kInf}, -0.0},
+               {kZeta, {1, 2}, kInf},
+               {kZeta, {0.5, 2}, kNan},
+               {kZeta, {2, -3}, kInf},
+               {kZeta, {3, -3}, kNan},
+               {kZeta, {2.5, -0.5}, kNan},
+               {kZeta, {1e300, 1}, 1},
+               {kZeta, {1e300, 0.5}, kInf},
+               {kZeta, {1e300, 1e300}, 0},
+               {kZeta, {kInf, 2}, 0},
+               {kZeta, {2, kInf}, 0},
+               {kPolygamma, {0.5, 1}, kNan},
+               {kPolygamma, {-1, 1}, kNan},
+               {kPolygamma, {1, 0}, kInf},
+               {kPolygamma, {1e300, 2}, -kInf},
                {kPolygamma, {1e299, 1e300}, -0.0}});
 }
 
@@ -229,8 +239,9 @@ TEST(Math, PowIntegerKeepsTheParityOfAnyExponent) {
   for (const FloatFormat format : {kF32, kF64, kF8E4M3FN}) {
     const Tensor base = Floats(format, {4}, {-1, -1, -2, kNan});
     const Tensor exponent = Ints(kI64, {4}, {INT64_MAX, INT64_MIN, -3, 0});
-    EXPECT_TRUE(SameBits(Must(ApplyElementwise(kPowInteger, {{base, exponent}})),
-                         Floats(format, {4}, {-1, 1, -0.125, 1})));
+    EXPECT_TRUE(
+        SameBits(Must(ApplyElementwise(kPowInteger, {{base, exponent}})),
+                 Floats(format, {4}, {-1, 1, -0.125, 1})));
   }
 }
 

@@ -60,7 +60,8 @@ mpfr_rnd_t DirectionOfMagnitude(Rounding mode, bool negative) {
 std::uint64_t BoundaryBits(int width, std::mt19937_64& random) {
   const std::uint64_t head = random() << (random() % (width + 1) % 64);
   const std::array<std::uint64_t, 6> choices = {
-      0, random() % 4, ~(random() % 4), head, head + random() % 3 - 1, random()};
+      0,       random() % 4, ~(random() % 4), head, head + random() % 3 - 1,
+      random()};
   return choices[random() % choices.size()] & Ones(width);
 }
 
@@ -84,7 +85,8 @@ std::uint64_t BoundaryCode(ElementType type, std::mt19937_64& random) {
   }
   // Shift counts, and the ends of the signed range.
   if (random() % 4 == 0) return random() % (type.bits() + 2);
-  return BoundaryBits(type.bits(), random) ^ (random() % 2 << (type.bits() - 1));
+  return BoundaryBits(type.bits(), random) ^
+         (random() % 2 << (type.bits() - 1));
 }
 
 }  // namespace
@@ -115,8 +117,9 @@ double OracleValue(FloatFormat format, std::uint64_t code) {
     return kNan;
   }
   const bool subnormal = field == 0 && format.has_zero;
-  return sign * std::ldexp(mantissa + (subnormal ? 0 : Ones(m) + 1),
-                           static_cast<int>(field) + subnormal - format.bias - m);
+  return sign *
+         std::ldexp(mantissa + (subnormal ? 0 : Ones(m) + 1),
+                    static_cast<int>(field) + subnormal - format.bias - m);
 }
 
 bool SameValue(double a, double b) {
@@ -206,10 +209,10 @@ std::vector<Tensor> Operands(ElementType type, int arity, std::int64_t count,
       for (const Tensor& answer : answers[m]) {
         const double actual = OracleValue(to, answer.GetCode(i));
         if (SameValue(actual, expected)) continue;
-        return ::testing::AssertionFailure() << absl::StrFormat(
-                   "%s (%a, %a, %a) in mode %d gives %a, not %a",
-                   answer.element_type().name(), values[0], values[1],
-                   values[2], m, actual, expected);
+        return ::testing::AssertionFailure()
+               << absl::StrFormat("%s (%a, %a, %a) in mode %d gives %a, not %a",
+                                  answer.element_type().name(), values[0],
+                                  values[1], values[2], m, actual, expected);
       }
     }
   }

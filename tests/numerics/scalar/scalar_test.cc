@@ -28,7 +28,8 @@ static_assert(F64(INT64_MAX) > INT64_MAX && F64(INT64_MIN) == INT64_MIN);
 static_assert(Add<BF16>(257, 1e-300) == 258);
 static_assert(*F16::Parse("2049.000000000000000000000001") == 2050);
 
-static_assert(F32(UINT64_MAX, {.rounding = Rounding::kTowardZero}) < UINT64_MAX);
+static_assert(F32(UINT64_MAX, {.rounding = Rounding::kTowardZero}) <
+              UINT64_MAX);
 static_assert(static_cast<int>(F16(-2.75)) == -2 && !F16(-0.0));
 static_assert(F4E2M1FN::FromBits(0xf7) == 6 && (-F16(0)).is_negative());
 static_assert(F16(0) == F16(-0.0) && F16(NAN) != F16(NAN) && !(F16(NAN) <= 1));
@@ -70,7 +71,8 @@ TEST(Scalar, RaisesIeeeFlags) {
   EXPECT_EQ(Divide<F16>(kFlags, 0, 0).flags, invalid);
   EXPECT_EQ(Sqrt<F16>(kFlags, -1).flags, invalid);
   EXPECT_EQ(Cast<F4E2M1FN>(kFlags, quiet).flags, invalid);
-  EXPECT_EQ(Divide<F16>(kFlags, 1, 0).flags, StatusFlags{.divide_by_zero = true});
+  EXPECT_EQ(Divide<F16>(kFlags, 1, 0).flags,
+            StatusFlags{.divide_by_zero = true});
   EXPECT_EQ(Multiply<F16>(kFlags, 1e-5, 1e-5).flags,
             (StatusFlags{.underflow = true, .inexact = true}));
 }
@@ -134,7 +136,8 @@ bool HasShorterText(FloatFormat format, double value, int digits) {
   mpfr_set_d(x, value, MPFR_RNDN);
   for (const mpfr_rnd_t side : {MPFR_RNDZ, MPFR_RNDA}) {
     std::string text(40, '\0');
-    text.resize(mpfr_snprintf(text.data(), text.size(), "%.*R*e", digits - 1, side, x));
+    text.resize(
+        mpfr_snprintf(text.data(), text.size(), "%.*R*e", digits - 1, side, x));
     if (ParseByMpfr(format, text, Rounding::kNearestEven) == value) return true;
   }
   return false;
@@ -146,13 +149,17 @@ TEST(FloatText, PrintsTheShortestTextThatParsesBack) {
     for (std::int64_t i = 0; i < codes.size(); ++i) {
       const double value = OracleValue(format, codes.GetCode(i));
       const std::string text = FloatToString(format, codes.GetCode(i));
-      ASSERT_TRUE(SameValue(ParseByMpfr(format, text, Rounding::kNearestEven), value)) << text;
+      ASSERT_TRUE(
+          SameValue(ParseByMpfr(format, text, Rounding::kNearestEven), value))
+          << text;
       // An integer written out gains nothing from fewer significant digits.
       if (text.find('.') == std::string::npos) continue;
       std::string digits = text.substr(0, text.find('e'));
       std::erase(digits, '.');
-      const auto count = static_cast<int>(digits.size() - digits.find_first_not_of("-0"));
-      const bool largest = (codes.GetCode(i) & format.magnitude_mask()) == format.max_finite_code();
+      const auto count =
+          static_cast<int>(digits.size() - digits.find_first_not_of("-0"));
+      const bool largest = (codes.GetCode(i) & format.magnitude_mask()) ==
+                           format.max_finite_code();
       if (count > 1 && !largest) {
         ASSERT_FALSE(HasShorterText(format, value, count - 1)) << text;
       }
@@ -161,12 +168,22 @@ TEST(FloatText, PrintsTheShortestTextThatParsesBack) {
 }
 
 TEST(FloatText, ParsesAsMpfrDoes) {
-  std::vector<std::string> texts = {
-      "0", "-0.0", ".5", "5.", "+1E3", "1e999999", "-1e-999999", "0x1.8p-2",
-      "0XFFp4", "-Infinity", "NaN", "2.4703282292062328e-324",
-      "0." + std::string(2000, '0') + "1e2001",
-      "1." + std::string(2000, '0') + "1", std::string(2000, '9') + "e-2000",
-      "0x0." + std::string(2000, 'f')};
+  std::vector<std::string> texts = {"0",
+                                    "-0.0",
+                                    ".5",
+                                    "5.",
+                                    "+1E3",
+                                    "1e999999",
+                                    "-1e-999999",
+                                    "0x1.8p-2",
+                                    "0XFFp4",
+                                    "-Infinity",
+                                    "NaN",
+                                    "2.4703282292062328e-324",
+                                    "0." + std::string(2000, '0') + "1e2001",
+                                    "1." + std::string(2000, '0') + "1",
+                                    std::string(2000, '9') + "e-2000",
+                                    "0x0." + std::string(2000, 'f')};
   for (const double value : Values(Operands(kF64, 1, 60)[0])) {
     texts.push_back(absl::StrFormat("%.*e", texts.size() % 30, value));
   }
