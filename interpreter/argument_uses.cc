@@ -27,14 +27,20 @@ bool IsOneOf(std::string_view name,
 
 // Whether the result holds the values of operand 0, rearranged or converted.
 bool PassesFirstOperand(std::string_view name) {
-  return IsOneOf(
-      name.substr(name.find('.') + 1),
-      {"bitcast",       "bitcast_convert", "broadcast",  "broadcast_in_dim",
-       "cast",          "collapse_shape",  "convert",    "dynamic_slice",
-       "expand_dims",   "expand_shape",    "extf",       "extract",
-       "extract_slice", "extsi",           "index_cast", "load",
-       "reshape",       "shape_cast",      "slice",      "splat",
-       "trans",         "transfer_read",   "transpose",  "truncf"});
+  return IsOneOf(name.substr(name.find('.') + 1),
+                 {"int_to_ptr",    "ptr_to_int",
+                  "bitcast",       "bitcast_convert",
+                  "broadcast",     "broadcast_in_dim",
+                  "cast",          "collapse_shape",
+                  "convert",       "dynamic_slice",
+                  "expand_dims",   "expand_shape",
+                  "extf",          "extract",
+                  "extract_slice", "extsi",
+                  "index_cast",    "load",
+                  "reshape",       "shape_cast",
+                  "slice",         "splat",
+                  "trans",         "transfer_read",
+                  "transpose",     "truncf"});
 }
 
 std::string_view StringAttribute(const ir::Operation& op,
@@ -108,6 +114,7 @@ class UseFinder {
       MarkOperands(op, middle, middle + 1, kIndex);
     }
     if (IsOneOf(name, {"tt.store", "tt.atomic_rmw", "tt.atomic_cas",
+                       "tt.atomic_store", "tt.descriptor_scatter",
                        "tt.descriptor_store", "tt.descriptor_reduce",
                        "vector.maskedstore", "vector.scatter"})) {
       MarkOperands(op, 0, 1, kStored);

@@ -21,12 +21,17 @@
 
 namespace mxref::interpreter {
 
+namespace triton {
+class Memory;
+}  // namespace triton
+
 // The state of one run that is not in any value.
 struct RunState {
   const RunOptions& options;
   Backend& backend;
-  // Triton's position in the grid.
+  // Triton's position in the grid, and what its pointers point into.
   std::array<std::int64_t, 3> program_id = {};
+  triton::Memory* memory = nullptr;
   // Gives linalg.index along an axis, for the lanes that are being evaluated.
   std::function<absl::StatusOr<Tensor>(std::int64_t axis)> loop_index = {};
   std::map<std::string, Value> globals = {};

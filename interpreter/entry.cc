@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "interpreter/argument_uses.h"
+#include "interpreter/ops/triton/triton.h"
 
 namespace mxref::interpreter {
 namespace {
@@ -71,6 +72,24 @@ absl::Status CheckInputs(const std::vector<Port>& ports,
   return absl::OkStatus();
 }
 
+// Gives what the entry returns, or else its arguments numbered `outputs`.
+absl::StatusOr<Values> CallOnce(RunState& state, const FunctionPlan& entry,
+                                std::vector<Tensor> inputs,
+                                const std::vector<int>& outputs) {
+  const ir::Function& function = *entry.function;
+  Values arguments;
+  auto next = inputs.begin();
+  for (const ir::ValueId id : function.body.blocks[0].arguments) {
+    arguments.push_back(MakeValue(function.value_types[id], next));
+  }
+  Values stored;
+  for (const int i : outputs) stored.push_back(arguments[i]);
+
+  MXREF_ASSIGN_OR_RETURN(const Values returned,
+                         RunFunction(state, entry, std::move(arguments)));
+  return returned.empty() ? stored : returned;
+}
+
 }  // namespace
 
 absl::StatusOr<const ir::Function*> ChooseEntry(const ir::Module& module,
@@ -124,20 +143,16 @@ absl::StatusOr<std::vector<Tensor>> RunEntry(RunState& state,
   const std::string where = function.location + ": @" + function.name;
   MXREF_RETURN_IF_ERROR(
       WithContext(CheckInputs(interface.arguments, inputs), where));
-  Values arguments;
-  auto next = inputs.begin();
-  for (const ir::ValueId id : function.body.blocks[0].arguments) {
-    arguments.push_back(MakeValue(function.value_types[id], next));
-  }
-  Values stored;
-  for (const int i : interface.output_arguments) stored.push_back(arguments[i]);
-
-  MXREF_ASSIGN_OR_RETURN(const Values returned,
-                         RunFunction(state, entry, std::move(arguments)));
+  MXREF_ASSIGN_OR_RETURN(const Values outputs,
+                         triton::IsKernel(function)
+                             ? triton::Launch(state, entry, std::move(inputs),
+                                              interface.output_arguments)
+                             : CallOnce(state, entry, std::move(inputs),
+                                        interface.output_arguments));
 
   const Compute compute(state.backend, state.options.semantics);
   std::vector<Tensor> results;
-  for (const Value& value : returned.empty() ? stored : returned) {
+  for (const Value& value : outputs) {
     MXREF_RETURN_IF_ERROR(AppendTensors(compute, value, results));
   }
   for (std::size_t i = 0; i < results.size(); ++i) {

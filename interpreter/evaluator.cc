@@ -32,6 +32,10 @@ bool ShapeFits(const Shape& actual, const Shape& declared) {
 
 bool Fits(const Value& value, const ir::Type& type, bool on_lanes) {
   if (const auto* tensor = std::get_if<Tensor>(&value)) {
+    if (type.is_pointer) {  // Addresses, unless it points to a block.
+      return tensor->type() == TensorType{kI64, type.shape} &&
+             (type.kind != ir::Type::Kind::kScalar || type.shape.empty());
+    }
     return type.is_tensor_like() && tensor->element_type() == type.element &&
            (on_lanes || ShapeFits(tensor->shape(), type.shape));
   }
@@ -49,7 +53,8 @@ bool Fits(const Value& value, const ir::Type& type, bool on_lanes) {
   }
   return std::holds_alternative<std::monostate>(value)
              ? type.kind == ir::Type::Kind::kToken
-             : type.is_pointer;
+             : type.is_pointer && type.kind == ir::Type::Kind::kScalar &&
+                   !type.shape.empty();
 }
 
 absl::Status Mismatch(std::string_view what, std::size_t position,

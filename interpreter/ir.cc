@@ -21,6 +21,9 @@ std::string Type::ToString() const {
     return "tuple<" + absl::StrJoin(members, ", ", append) + ">";
   }
   std::string text = element.name();
+  if (is_pointer && kind == Kind::kScalar && !shape.empty()) {
+    return "!tt.ptr<tensor<" + ShapeToString(shape) + "x" + text + ">>";
+  }
   if (is_pointer) text = "!tt.ptr<" + text + ">";
   if (kind == Kind::kScalar) return text;
   if (!shape.empty()) text = ShapeToString(shape) + "x" + text;

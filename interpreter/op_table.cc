@@ -13,6 +13,7 @@ namespace mxref::interpreter {
 const OpTable& OpTable::Get() {
   static const OpTable table = [] {
     OpTable rows;
+    AddTritonOps(rows);
     AddUpstreamOps(rows);
     return rows;
   }();
@@ -92,6 +93,7 @@ absl::StatusOr<Kernel> PrepareCall(Op& op, std::string_view attribute) {
   MXREF_ASSIGN_OR_RETURN(const FunctionPlan* callee,
                          op.Callee(op.String(attribute)));
   if (callee->body.is_scalar_lanewise) op.DeclareLanewise();
+  if (callee->body.combiner) op.DeclareElementwise(*callee->body.combiner);
   return [callee](Call& call) {
     return call.ReturnValues(
         RunFunction(call.state(), *callee, call.TakeValues()));

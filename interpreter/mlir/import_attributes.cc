@@ -176,9 +176,25 @@ ir::Attribute ImportArray(mlir::DenseArrayAttr array, ElementType element) {
   return {std::move(list)};
 }
 
+// Null unless `type` is a block pointer or a descriptor.
+mlir::RankedTensorType BlockOf(mlir::Type type) {
+  if (const auto pointer = dyn_cast<dialects::triton::PointerType>(type)) {
+    return dyn_cast<mlir::RankedTensorType>(pointer.getPointee());
+  }
+  const auto descriptor = dyn_cast<dialects::triton::DescriptorType>(type);
+  return descriptor ? descriptor.getBlock() : nullptr;
+}
+
 // A scalar, a tensor, a vector or a memref, of numbers or pointers to them.
 std::optional<ir::Type> ImportArrayType(mlir::Type type) {
   ir::Type result{.kind = Kind::kScalar};
+  if (const mlir::RankedTensorType block = BlockOf(type)) {
+    std::optional<ir::Type> window = ImportArrayType(block);
+    if (!window || window->is_pointer || !block.hasStaticShape()) return {};
+    window->kind = Kind::kScalar;
+    window->is_pointer = true;
+    return window;
+  }
   if (const auto shaped = dyn_cast<mlir::ShapedType>(type)) {
     const auto vector = dyn_cast<mlir::VectorType>(type);
     if (!shaped.hasRank() || (vector && vector.isScalable())) {

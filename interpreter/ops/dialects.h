@@ -7,6 +7,7 @@
 
 namespace mxref::interpreter {
 
+void AddTritonOps(OpTable& table);
 void AddUpstreamOps(OpTable& table);
 
 }  // namespace mxref::interpreter

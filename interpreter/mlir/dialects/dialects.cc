@@ -112,6 +112,13 @@ void AddOps(mlir::Dialect& dialect) {
 #define GET_OP_CLASSES
 #include "triton_op_defs.inc"
 
+#include "ttg_dialect_decls.inc"
+#include "ttg_dialect_defs.inc"
+#define GET_OP_CLASSES
+#include "ttg_op_decls.inc"
+#define GET_OP_CLASSES
+#include "ttg_op_defs.inc"
+
 namespace mxref::dialects {
 
 void check::CheckDialect::initialize() {
@@ -156,12 +163,18 @@ void triton::TritonDialect::initialize() {
   >(*this);
 }
 
+void ttg::TtgDialect::initialize() {
+  allowUnknownOperations();
+  AddOps<BarrierOp>(*this);
+}
+
 // NOLINTEND(readability-duplicate-include)
 // clang-format on
 
 void RegisterAll(mlir::DialectRegistry& registry) {
   registry.insert<check::CheckDialect, chlo::ChloDialect, sdy::SdyDialect,
-                  stablehlo::StablehloDialect, triton::TritonDialect>();
+                  stablehlo::StablehloDialect, triton::TritonDialect,
+                  ttg::TtgDialect>();
   // Triton borrows its barrier from gpu, and `assume` from llvm.
   for (const auto handle :
        {mlirGetDialectHandle__amdgpu__, mlirGetDialectHandle__affine__,

@@ -182,6 +182,14 @@ bool UnsplatTypes(Signature& types, std::size_t /*operand_count*/) {
   return true;
 }
 
+ParseResult ReadBarrier(OpReader& reader) {
+  llvm::StringRef address_space;
+  do {
+    if (reader.parser.parseKeyword(&address_space)) return failure();
+  } while (succeeded(reader.parser.parseOptionalVerticalBar()));
+  return reader.ReadAttributes();
+}
+
 ParseResult ReadDescriptorStore(OpReader& reader) {
   if (reader.ReadItems("kind")) return failure();
   if (reader.operands.size() < 2) return reader.Fail("needs a value to store");

@@ -27,6 +27,7 @@ bool SplitTypes(Signature& types, std::size_t operand_count);
 bool StoreTypes(Signature& types, std::size_t operand_count);
 bool UnsplatTypes(Signature& types, std::size_t operand_count);
 
+mlir::ParseResult ReadBarrier(OpReader& reader);
 mlir::ParseResult ReadDescriptorStore(OpReader& reader);
 mlir::ParseResult ReadDotScaled(OpReader& reader);
 mlir::ParseResult ReadFpToFp(OpReader& reader);

@@ -167,6 +167,9 @@ void AddArithOps(OpTable& table) {
           return PrepareElementwise(op, kSelect);
         }
         return [](Call& call) {
+          if (call.tensor(0).rank() != 0) {  // Among tensors of pointers.
+            return call.Return(call.Map(kSelect, call.TakeTensors()));
+          }
           MXREF_ASSIGN_OR_RETURN(const std::int64_t condition,
                                  call.FetchInt(call.tensor(0)));
           return call.ReturnValue(call.operands()[condition != 0 ? 1 : 2]);

@@ -1,0 +1,289 @@
+// Triton's arithmetic: elementwise ops, contractions, reductions and scans.
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "interpreter/ops/reduction.h"
+#include "interpreter/ops/triton/triton.h"
+#include "interpreter/ops/upstream/upstream.h"
+
+namespace mxref::interpreter::triton {
+namespace {
+
+using enum Elementwise;
+
+absl::StatusOr<Kernel> PrepareFloatCast(Op& op) {
+  const std::string mode = op.String("rounding", "");
+  std::optional<Rounding> rounding;
+  if (mode == "rtne") rounding = Rounding::kNearestEven;
+  if (mode == "rtz") rounding = Rounding::kTowardZero;
+  if (!mode.empty() && !rounding) {
+    return Unsupported("unknown rounding mode '%s'", mode);
+  }
+  op.DeclareLanewise();
+  return [rounding](Call& call) {
+    return call.Return(call.ConvertOrWarn(
+        std::move(call.tensor(0)), call.result_type().element, rounding));
+  };
+}
+
+absl::StatusOr<Kernel> PrepareClamp(Op& op) {
+  const std::string mode = op.String("propagateNan");
+  if (mode != "all" && mode != "none") {
+    return Unsupported("unknown propagateNan '%s'", mode);
+  }
+  op.DeclareLanewise();
+  return [nan_wins = mode == "all"](Call& call) {
+    MXREF_ASSIGN_OR_RETURN(
+        const Tensor raised,
+        call.Map(nan_wins ? kMaximum : kMaximumNumber, call.TakeTensors(0, 2)));
+    return call.Return(call.Map(nan_wins ? kMinimum : kMinimumNumber,
+                                {raised, call.tensor(2)}));
+  };
+}
+
+absl::StatusOr<Kernel> PrepareMap(Op& op) {
+  if (op.Int("pack") != 1) return Unsupported("only pack = 1 is supported");
+  return [](Call& call) {
+    if (call.operand_count() == 0) return Invalid("has no operands");
+    const Shape shape = call.tensor(0).shape();
+    return call.ReturnAll(call.MapRegion(0, call.TakeTensors(), shape));
+  };
+}
+
+// [batch..., M, K] times [batch..., K, N], added to operand 2.
+absl::StatusOr<Contraction> MatrixProduct(const Op& op) {
+  const std::int64_t rank = std::ssize(op.result_type().shape);
+  for (int i = 0; i < op.operand_count(); ++i) {
+    if (rank < 2 || std::ssize(op.operand_type(i).shape) != rank) {
+      return Invalid("its operands and result need one rank, of 2 or more");
+    }
+  }
+  const Axes batch = AxisRange(0, rank - 2);
+  return Contraction{.dimensions = {batch, batch, {rank - 1}, {rank - 2}},
+                     .result_type = op.result_type().element};
+}
+
+absl::StatusOr<Kernel> PrepareDot(Op& op) {
+  // This tells a chip how often to widen its sum, as --slice-k does.
+  op.Ignore({"maxNumImpreciseAcc"});
+  MXREF_ASSIGN_OR_RETURN(Contraction product, MatrixProduct(op));
+  product.allow_tf32 = op.String("inputPrecision", "ieee") == "tf32" &&
+                       op.operand_type(0).element == kF32;
+  return [product](Call& call) {
+    Contraction contraction = product;
+    contraction.lhs.values = std::move(call.tensor(0));
+    contraction.rhs.values = std::move(call.tensor(1));
+    contraction.accumulator = std::move(call.tensor(2));
+    return call.Return(call.Contract(std::move(contraction)));
+  };
+}
+
+// Exchanges the last two axes.
+absl::StatusOr<Tensor> Transposed(const Call& call, Tensor x) {
+  Axes order = AxisRange(0, x.rank());
+  std::swap(order[x.rank() - 2], order[x.rank() - 1]);
+  return call.Transpose(std::move(x), order);
+}
+
+// One side of a tt.dot_scaled.
+struct ScaledOperand {
+  int values = 0;
+  std::optional<int> scale;
+  ElementType format;
+  bool packs_last_axis = true;
+
+  bool is_rhs() const { return values == 1; }
+
+  // Two f4 share a byte, the first in its low half.
+  absl::StatusOr<Tensor> Unpack(const Call& call, Tensor x) const {
+    if (format != kF4E2M1FN || x.element_type() == format) {
+      return call.BitcastElements(std::move(x), format);
+    }
+    if (!packs_last_axis) {
+      MXREF_ASSIGN_OR_RETURN(x, Transposed(call, std::move(x)));
+    }
+    TensorType unpacked{format, x.shape()};
+    unpacked.shape.back() *= 2;
+    MXREF_ASSIGN_OR_RETURN(x, call.Bitcast(std::move(x), unpacked));
+    return packs_last_axis ? x : Transposed(call, std::move(x));
+  }
+
+  absl::StatusOr<ScaledTensor> Read(Call& call) const {
+    ScaledTensor result;
+    MXREF_ASSIGN_OR_RETURN(result.values, Unpack(call, call.tensor(values)));
+    if (!scale) return result;
+    Tensor factors = call.tensor(*scale);
+    if (factors.element_type().is_integer()) {
+      MXREF_ASSIGN_OR_RETURN(factors,
+                             call.BitcastElements(factors, kF8E8M0FNU));
+    }
+    // The rhs is [K, N], but its scale is [N, K / block].
+    if (is_rhs()) {
+      MXREF_ASSIGN_OR_RETURN(factors, Transposed(call, factors));
+    }
+    const Axes others =
+        OtherAxes({factors.rank() - (is_rhs() ? 2 : 1)}, factors.rank());
+    if (Select(factors.shape(), others) !=
+        Select(result.values.shape(), others)) {
+      return Invalid("the %s scale must be [%s, K / block], not %s",
+                     is_rhs() ? "rhs" : "lhs", is_rhs() ? "N" : "M",
+                     ShapeToString(call.tensor(*scale).shape()));
+    }
+    result.scale = std::move(factors);
+    return result;
+  }
+};
+
+absl::StatusOr<ElementType> ScaledFormat(std::string_view name) {
+  if (name == "e2m1") return kF4E2M1FN;
+  if (name == "e4m3") return kF8E4M3FN;
+  if (name == "e5m2") return kF8E5M2;
+  if (name == "bf16") return kBF16;
+  if (name == "fp16") return kF16;
+  return Unsupported("the format '%s' is not supported", name);
+}
+
+absl::StatusOr<Kernel> PrepareDotScaled(Op& op) {
+  // fastMath lets a compiler overlook NaN scales.
+  op.Ignore({"fastMath"});
+  const std::vector<int> starts = op.Segments(5);
+  if (starts[3] != 3) return Invalid("needs a, b and an accumulator");
+  ScaledOperand lhs{.values = 0};
+  ScaledOperand rhs{.values = 1};
+  if (starts[4] > starts[3]) lhs.scale = starts[3];
+  if (starts[5] > starts[4]) rhs.scale = starts[4];
+  lhs.packs_last_axis = op.Int("lhs_k_pack", 1) != 0;
+  rhs.packs_last_axis = op.Int("rhs_k_pack", 1) == 0;
+  MXREF_ASSIGN_OR_RETURN(lhs.format, ScaledFormat(op.String("a_elem_type")));
+  MXREF_ASSIGN_OR_RETURN(rhs.format, ScaledFormat(op.String("b_elem_type")));
+  MXREF_ASSIGN_OR_RETURN(const Contraction product, MatrixProduct(op));
+  return [=](Call& call) {
+    Contraction contraction = product;
+    MXREF_ASSIGN_OR_RETURN(contraction.lhs, lhs.Read(call));
+    MXREF_ASSIGN_OR_RETURN(contraction.rhs, rhs.Read(call));
+    contraction.accumulator = std::move(call.tensor(2));
+    return call.Return(call.Contract(std::move(contraction)));
+  };
+}
+
+Kernel PrepareReduce(Op& op) {
+  return [axis = op.Int("axis")](Call& call) {
+    return call.ReturnAll(
+        ReduceByRegion(call, {.inputs = call.TakeTensors(), .axes = {axis}}));
+  };
+}
+
+// Each prefix is what tt.reduce gives for it, so a sum is rounded only once.
+absl::StatusOr<std::vector<Tensor>> Scan(Call& call, std::int64_t axis,
+                                         bool reverse) {
+  const std::vector<Tensor> inputs = call.TakeTensors();
+  if (inputs.empty()) return Invalid("has no operands");
+  const Shape& shape = inputs[0].shape();
+  MXREF_RETURN_IF_ERROR(CheckAxes({axis}, std::ssize(shape), "the axis"));
+  for (const Tensor& input : inputs) {
+    if (input.shape() != shape) return Invalid("its operands' shapes differ");
+  }
+  const bool is_float_sum =
+      call.region(0).combiner == kAdd && inputs[0].element_type().is_float();
+  View whole = View::Whole(shape);
+  if (reverse) {
+    whole.offset = (shape[axis] - 1) * whole.strides[axis];
+    whole.strides[axis] = -whole.strides[axis];
+  }
+  const Axes others = OtherAxes({axis}, std::ssize(shape));
+  View row{Select(shape, others), Select(whole.strides, others), whole.offset};
+
+  std::vector<Tensor> results = inputs;
+  std::vector<Tensor> running;
+  for (std::int64_t i = 0; i < shape[axis]; ++i) {
+    if (is_float_sum && i > 0) {
+      View prefix = whole;
+      prefix.shape[axis] = i + 1;
+      MXREF_ASSIGN_OR_RETURN(running[0], call.Read(inputs[0], prefix));
+      MXREF_ASSIGN_OR_RETURN(
+          running, ReduceByRegion(call, {.inputs = running, .axes = {axis}}));
+    } else {
+      for (const Tensor& input : inputs) {
+        MXREF_ASSIGN_OR_RETURN(running.emplace_back(), call.Read(input, row));
+      }
+      if (i > 0) {
+        MXREF_ASSIGN_OR_RETURN(
+            running, call.MapRegion(0, std::move(running), row.shape));
+      }
+    }
+    if (running.size() != results.size()) {
+      return Invalid("its body must yield %d values", results.size());
+    }
+    for (std::size_t r = 0; r < results.size(); ++r) {
+      MXREF_ASSIGN_OR_RETURN(
+          results[r], call.Write(std::move(results[r]), running[r], row));
+    }
+    row.offset += whole.strides[axis];
+  }
+  return results;
+}
+
+Kernel PrepareScan(Op& op) {
+  return [axis = op.Int("axis"), reverse = op.Bool("reverse")](Call& call) {
+    return call.ReturnAll(Scan(call, axis, reverse));
+  };
+}
+
+// A value outside the bins is not counted.
+absl::StatusOr<Kernel> PrepareHistogram(Op& op) {
+  MXREF_RETURN_IF_ERROR(CheckOperandCount(op, 1, 2));
+  return [](Call& call) {
+    MXREF_ASSIGN_OR_RETURN(const Index values, call.FetchInts(call.tensor(0)));
+    Index mask(values.size(), 1);
+    if (call.operand_count() == 2) {
+      MXREF_ASSIGN_OR_RETURN(mask, call.FetchInts(call.tensor(1)));
+    }
+    if (mask.size() != values.size()) {
+      return Invalid("its operands' shapes differ");
+    }
+    MXREF_ASSIGN_OR_RETURN(Tensor bins,
+                           Tensor::Zeros(kI64, call.result_type().shape));
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (mask[i] != 0 && values[i] >= 0 && values[i] < bins.size()) {
+        ++bins.mutable_span<std::int64_t>()[values[i]];
+      }
+    }
+    return call.Return(call.Convert(bins, call.result_type().element));
+  };
+}
+
+}  // namespace
+
+void AddComputeOps(OpTable& table) {
+  constexpr Signature kWithBody{.results = Signature::kAny, .regions = 1};
+  table.Family("conversion");
+  table.Add("tt.fp_to_fp", {.operands = 1}, PrepareFloatCast);
+
+  table.Family("elementwise");
+  table.AddElementwise("tt.approx_divf", kDivide);
+  table.AddElementwise("tt.precise_divf", kDivide);
+  table.AddElementwise("tt.precise_sqrt", kSqrt);
+  AddIntegerOp(table, "tt.mulhiui", kMultiplyHigh, Sign::kUnsigned);
+  table.Add("tt.clampf", {.operands = 3}, PrepareClamp);
+  table.Add("tt.map_elementwise", kWithBody, PrepareMap);
+  table.AddTerminator("tt.map_elementwise.return");
+  table.Refuse({"tt.elementwise_inline_asm"}, "assembly is not interpreted");
+
+  table.Family("contraction");
+  table.Add("tt.dot", {.operands = 3}, PrepareDot);
+  table.Add("tt.dot_scaled", {}, PrepareDotScaled);
+
+  table.Family("reduction");
+  table.Add("tt.reduce", kWithBody, PrepareReduce);
+  table.AddTerminator("tt.reduce.return");
+  table.Add("tt.scan", kWithBody, PrepareScan);
+  table.AddTerminator("tt.scan.return");
+  table.Add("tt.histogram", {}, PrepareHistogram);
+}
+
+}  // namespace mxref::interpreter::triton
