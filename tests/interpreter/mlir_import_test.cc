@@ -174,8 +174,8 @@ TEST(MlirImport, CustomAndGenericFormsAgree) {
                   window_reversal = array<i1: true>,
                   window_strides = array<i64: 2>}>)" +
                     binary},
-           Case{"tt.dot %a, %b, %a, inputPrecision = tf32x3 : !M * !M -> !M",
-                R"("tt.dot"(%a, %b, %a) <{inputPrecision = 1 : i32}>
+           Case{"tt.dot %a, %b, %a, inputPrecision = tf32 : !M * !M -> !M",
+                R"("tt.dot"(%a, %b, %a) <{inputPrecision = 0 : i32}>
                   : (!M, !M, !M) -> !M)"},
        }) {
     const std::string attributes = AttributesOf("%0 = " + forms.custom);

@@ -44,6 +44,17 @@ ParseResult ParseList(mlir::AsmParser& parser, mlir::Attribute& value) {
   return success();
 }
 
+ParseResult ParseWord(mlir::AsmParser& parser, mlir::Attribute& value) {
+  std::string word;
+  if (parser.parseKeywordOrString(&word)) return failure();
+  if (word == "true" || word == "false") {
+    value = parser.getBuilder().getBoolAttr(word == "true");
+  } else {
+    value = parser.getBuilder().getStringAttr(word);
+  }
+  return success();
+}
+
 // The `names` argument of ReadItems.
 class AttributeNames {
  public:
@@ -89,7 +100,9 @@ ParseResult ReadItem(OpReader& reader, AttributeNames& names) {
   mlir::Attribute value;
   if (succeeded(parser.parseOptionalEqual())) {
     name = names.ForKey(word);
-    if (ParseValue(parser, value)) return failure();
+    // Here `tf32` and `none` are words, not types.
+    const auto parse = llvm::isAlpha(Peek(parser)) ? ParseWord : ParseValue;
+    if (parse(parser, value)) return failure();
   } else if (name = names.ForNextWord(); !name.empty()) {
     value = reader.builder.getStringAttr(word);
   } else {
@@ -114,11 +127,6 @@ ParseResult ParseValue(mlir::AsmParser& parser, mlir::Attribute& value) {
   if (succeeded(parser.parseOptionalLess())) {
     return failure(ParseFields(parser, value) || parser.parseGreater());
   }
-  // In Triton, `none` is a word and not a type.
-  if (succeeded(parser.parseOptionalKeyword("none"))) {
-    value = parser.getBuilder().getStringAttr("none");
-    return success();
-  }
   mlir::Type type;
   if (const mlir::OptionalParseResult result = parser.parseOptionalType(type);
       result.has_value()) {
@@ -126,16 +134,8 @@ ParseResult ParseValue(mlir::AsmParser& parser, mlir::Attribute& value) {
     value = mlir::TypeAttr::get(type);
     return success();
   }
-  std::string word;
-  if (parser.parseOptionalKeywordOrString(&word)) {
-    return parser.parseAttribute(value);
-  }
-  if (word == "true" || word == "false") {
-    value = parser.getBuilder().getBoolAttr(word == "true");
-  } else {
-    value = parser.getBuilder().getStringAttr(word);
-  }
-  return success();
+  if (llvm::isAlpha(next) || next == '"') return ParseWord(parser, value);
+  return parser.parseAttribute(value);
 }
 
 ParseResult ParseFields(mlir::AsmParser& parser, mlir::Attribute& value) {
