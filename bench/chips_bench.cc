@@ -4,16 +4,20 @@
 
 #include <cstdint>
 #include <cstdlib>
+#include <cstring>
 #include <limits>
 #include <random>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "mxref/numerics/convert.h"
 #include "mxref/numerics/target.h"
 
 namespace mxref {
 namespace {
+
+constexpr std::int64_t kCheckedColumns = 16;
 
 struct Case {
   const char* target = "h100";
@@ -26,12 +30,18 @@ struct Case {
   std::int64_t depth = 2048;
 };
 
-absl::StatusOr<ScaledTensor> Operand(const Case& c, int seed) {
+// With fewer rows, it is the start of the same operand.
+absl::StatusOr<ScaledTensor> Operand(const Case& c, std::int64_t rows,
+                                     int seed) {
   std::mt19937 random(seed);
   std::normal_distribution<float> normal;
+  std::vector<float> pool(1 << 14);
+  for (float& value : pool) value = normal(random);
   MXREF_ASSIGN_OR_RETURN(Tensor wide,
-                         Tensor::Uninitialized(kF32, {c.size, c.depth}));
-  for (float& value : wide.mutable_span<float>()) value = normal(random);
+                         Tensor::Uninitialized(kF32, {rows, c.depth}));
+  for (float& value : wide.mutable_span<float>()) {
+    value = pool[random() % pool.size()];
+  }
   // Often enough that no stretch of a panel is without one.
   for (std::int64_t i = 0; c.with_nans && i < wide.size(); i += 61) {
     wide.mutable_span<float>()[i] = std::numeric_limits<float>::quiet_NaN();
@@ -41,7 +51,8 @@ absl::StatusOr<ScaledTensor> Operand(const Case& c, int seed) {
   if (c.block == 0) return operand;
   MXREF_ASSIGN_OR_RETURN(
       Tensor scale,
-      Tensor::Uninitialized(kF8E8M0FNU, {c.size, c.depth / c.block}));
+      Tensor::Uninitialized(kF8E8M0FNU, {rows, c.depth / c.block}));
+  random.seed(seed);
   for (std::uint8_t& code : scale.mutable_span<std::uint8_t>()) {
     code = kF8E8M0FNU.bias - 4 + random() % 8;
   }
@@ -54,19 +65,28 @@ absl::Status Measure(benchmark::State& state, const Case& c) {
   target.slice_k = c.slice_k;
   Contraction contraction = {.dimensions = {{}, {}, {1}, {1}},
                              .result_type = kF32};
-  MXREF_ASSIGN_OR_RETURN(contraction.lhs, Operand(c, 1));
-  MXREF_ASSIGN_OR_RETURN(contraction.rhs, Operand(c, 2));
+  MXREF_ASSIGN_OR_RETURN(contraction.lhs, Operand(c, c.size, 1));
+  MXREF_ASSIGN_OR_RETURN(contraction.rhs, Operand(c, c.size, 2));
   Execution execution;
   if (const char* isa = std::getenv("MXREF_BENCH_ISA")) {
     MXREF_ASSIGN_OR_RETURN(execution.isa, ParseIsa(isa));
   }
+  Tensor result;
   while (state.KeepRunning()) {
-    MXREF_RETURN_IF_ERROR((c.plain ? ContractPlainlyOn(target, contraction)
-                                   : ContractOn(target, contraction, execution))
-                              .status());
+    MXREF_ASSIGN_OR_RETURN(result,
+                           c.plain ? ContractPlainlyOn(target, contraction)
+                                   : ContractOn(target, contraction, execution));
   }
   state.SetItemsProcessed(state.iterations() * c.size * c.size * c.depth);
-  return absl::OkStatus();
+
+  MXREF_ASSIGN_OR_RETURN(contraction.lhs, Operand(c, 1, 1));
+  MXREF_ASSIGN_OR_RETURN(contraction.rhs, Operand(c, kCheckedColumns, 2));
+  MXREF_ASSIGN_OR_RETURN(const Tensor corner,
+                         ContractPlainlyOn(target, contraction));
+  if (std::memcmp(result.data(), corner.data(), corner.byte_size()) == 0) {
+    return absl::OkStatus();
+  }
+  return absl::InternalError("the result differs from the scalar model's");
 }
 
 void Register(const char* name, const Case& c) {

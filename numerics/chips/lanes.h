@@ -22,6 +22,8 @@ using Shorts [[gnu::vector_size(2 * kLanes)]] = std::int16_t;
 
 inline constexpr std::int64_t kSignBit = std::int64_t{1} << 63;
 inline constexpr std::int64_t kExponentBits = std::int64_t{0x7ff} << 52;
+inline constexpr std::uint32_t kFloatSignBit = 0x80000000;
+inline constexpr std::uint32_t kFloatExponentBits = 0x7f800000;
 
 template <typename Vector>
 MXREF_INLINE Vector Load(const void* address) {

@@ -17,18 +17,18 @@
 namespace mxref {
 namespace {
 
+using lanes::Cast;
 using lanes::Doubles;
+using lanes::Floats;
 using lanes::Parameters;
 using lanes::Step;
 
 // Fewer products than this are not worth waking a thread for.
 constexpr std::int64_t kProductsPerThread = 1 << 20;
-// Products with exponents in this range are exact in f32, and so is the factor
-// that cuts them.
-constexpr int kLeastTameExponent = -90;
-constexpr int kMostTameExponent = 120;
 
-using TileSums = std::array<Doubles, kLanes>;
+// One vector for each row of a tile.
+template <typename Vector>
+using TileSums = std::array<Vector, kLanes>;
 
 struct Tile {
   Parameters parameters;
@@ -37,8 +37,9 @@ struct Tile {
 };
 
 // Continues `sums` over the positions from `begin` to `end`.
+template <typename Vector>
 using Kernel = void (*)(Isa isa, const Tile& tile, std::int64_t begin,
-                        std::int64_t end, TileSums& sums);
+                        std::int64_t end, TileSums<Vector>& sums);
 
 MXREF_INLINE bool IsTame(const Parameters& parameters, const Step& step) {
   if (parameters.fraction_bits > lanes::kTameFractionBits) return false;
@@ -46,66 +47,87 @@ MXREF_INLINE bool IsTame(const Parameters& parameters, const Step& step) {
   for (const std::int64_t k : {values.start, values.start + step.count - 1}) {
     const ExponentRange lhs = values.lhs.ranges[k / kRangeDepth];
     const ExponentRange rhs = values.rhs.ranges[k / kRangeDepth];
-    if (lhs.least + rhs.least < kLeastTameExponent ||
-        lhs.most + rhs.most > kMostTameExponent) {
+    if (lhs.least + rhs.least < lanes::kLeastTameExponent ||
+        lhs.most + rhs.most > lanes::kMostTameExponent) {
       return false;
     }
   }
   return true;
 }
 
-template <SumRule kRule, bool kWide, bool kNative>
-MXREF_INLINE Doubles TakeStep(const Parameters& p, const Step& step,
-                              Doubles c) {
+MXREF_INLINE bool AreTame(const TileSums<Floats>& sums, int rows) {
+  lanes::Ints tame = ~lanes::Ints{};
+  for (int row = 0; row < rows; ++row) tame &= lanes::IsTameSum(sums[row]);
+  int all = -1;
+  for (int lane = 0; lane < kLanes; ++lane) all &= tame[lane];
+  return all != 0;
+}
+
+template <SumRule kRule, bool kNative>
+MXREF_INLINE Floats TakeStep(const Parameters& p, const Step& step, Floats c) {
   if constexpr (kRule == SumRule::kBlockStep) {
-    return lanes::BlockStep<kNative>(p, step, {}, c);
+    return Cast<Floats>(
+        lanes::BlockStep<kNative>(p, step, {}, Cast<Doubles>(c)));
   } else if constexpr (kRule == SumRule::kWidenedHalves) {
     return lanes::WidenedHalves<kNative>(p, step, c);
   } else if constexpr (kRule == SumRule::kScaledRuns) {
-    return lanes::ScaledRuns<kNative>(p, step, c);
+    return Cast<Floats>(lanes::ScaledRuns<kNative>(p, step, Cast<Doubles>(c)));
   } else if constexpr (kRule == SumRule::kFlushedTree) {
     return lanes::FlushedTree(p, step, c);
   } else if constexpr (kRule == SumRule::kFlooredBlock) {
-    return lanes::Floored<kNative>(p, step, c);
-  } else if constexpr (kWide) {
-    return lanes::FmaChain<Doubles, double>(step, c);
+    return Cast<Floats>(lanes::Floored<kNative>(p, step, Cast<Doubles>(c)));
   } else {
-    return lanes::FmaChain<lanes::Floats, float>(step, c);
+    return lanes::FmaChain<Floats, float>(step, c);
   }
 }
 
+template <SumRule kRule, bool kNative>
+MXREF_INLINE Doubles TakeStep(const Parameters& /*p*/, const Step& step,
+                              Doubles c) {
+  return lanes::FmaChain<Doubles, double>(step, c);
+}
+
 // Rows are innermost: they are independent, and share the step's columns.
-template <SumRule kRule, bool kWide, bool kNative>
+template <SumRule kRule, bool kNative, typename Vector>
 MXREF_INLINE void Walk(const Tile& tile, std::int64_t begin, std::int64_t end,
-                       TileSums& sums) {
-  const Parameters parameters = tile.parameters;
+                       TileSums<Vector>& sums) {
+  const Parameters p = tile.parameters;
+  const int rows = tile.rows;
   Step step = tile.step;
-  for (; begin < end; begin += parameters.products) {
+  [[maybe_unused]] bool narrow = false;
+  for (; begin < end; begin += p.products) {
     step.values.start = begin;
-    step.count = static_cast<int>(
-        std::min<std::int64_t>(parameters.products, end - begin));
-    step.tame = IsTame(parameters, step);
-    for (int row = 0; row < tile.rows; ++row) {
+    step.count =
+        static_cast<int>(std::min<std::int64_t>(p.products, end - begin));
+    step.tame = IsTame(p, step);
+    if constexpr (kRule == SumRule::kBlockStep) {
+      narrow = p.fits_32_bits && step.tame && (narrow || AreTame(sums, rows));
+      for (int row = 0; narrow && row < rows; ++row) {
+        step.values.row = row;
+        sums[row] = lanes::TameBlockStep(p, step, {}, sums[row]);
+      }
+      if (narrow) continue;
+    }
+    for (int row = 0; row < rows; ++row) {
       step.values.row = step.scales.row = row;
-      sums[row] = TakeStep<kRule, kWide, kNative>(parameters, step, sums[row]);
+      sums[row] = TakeStep<kRule, kNative>(p, step, sums[row]);
     }
   }
 }
 
-template <SumRule kRule, bool kWide = false>
+template <SumRule kRule, typename Vector = Floats>
 void RunKernel(Isa isa, const Tile& tile, std::int64_t begin, std::int64_t end,
-               TileSums& sums) {
+               TileSums<Vector>& sums) {
   if (isa == Isa::kAvx512 || isa == Isa::kAvx2) {
-    Dispatch(isa, [&]() MXREF_KERNEL {
-      Walk<kRule, kWide, true>(tile, begin, end, sums);
-    });
+    Dispatch(isa,
+             [&]() MXREF_KERNEL { Walk<kRule, true>(tile, begin, end, sums); });
   } else {
-    Walk<kRule, kWide, false>(tile, begin, end, sums);
+    Walk<kRule, false>(tile, begin, end, sums);
   }
 }
 
-Kernel KernelOf(const Chain& chain) {
-  switch (chain.instruction.rule) {
+Kernel<Floats> KernelOf(SumRule rule) {
+  switch (rule) {
     case SumRule::kBlockStep:
       return RunKernel<SumRule::kBlockStep>;
     case SumRule::kWidenedHalves:
@@ -120,8 +142,15 @@ Kernel KernelOf(const Chain& chain) {
     case SumRule::kFmaChain:
       break;
   }
-  if (chain.accumulator == kF64) return RunKernel<SumRule::kFmaChain, true>;
   return RunKernel<SumRule::kFmaChain>;
+}
+
+// Whether the cut products of one block step always sum within an int32.
+bool SumFitsInt32(const Instruction& instruction) {
+  std::int64_t terms = instruction.products;
+  if (instruction.rule == SumRule::kWidenedHalves) terms = (terms + 3) / 4 * 2;
+  return instruction.fraction_bits <= lanes::kTameFractionBits &&
+         terms << (instruction.fraction_bits + 2) <= std::int64_t{1} << 31;
 }
 
 Parameters ParametersOf(const Chain& chain) {
@@ -137,8 +166,10 @@ Parameters ParametersOf(const Chain& chain) {
                                                          : instruction.products,
       .scale_block = instruction.scaling ? instruction.scaling->block : 0,
       .fraction_bits = fraction_bits,
+      .result_bits = instruction.result_bits,
       .min_exponent = static_cast<std::int16_t>(chain.min_exponent()),
       .f16 = f16,
+      .fits_32_bits = aligns && !f16 && !instruction.scaling && SumFitsInt32(instruction),
       .split = instruction.rule == SumRule::kFlooredHalves,
       .unit = lanes::PowerOfTwo(-fraction_bits),
       .result_unit = lanes::PowerOfTwo(f16 ? -kF16.mantissa_bits
@@ -184,41 +215,27 @@ absl::StatusOr<Side> PackSide(const Instruction& instruction,
 }
 
 template <typename Vector>
-MXREF_INLINE void AddSlice(const TileSums& slice, int rows, TileSums& sums) {
-  for (int row = 0; row < rows; ++row) {
-    sums[row] = lanes::Cast<Doubles>(lanes::Cast<Vector>(sums[row]) +
-                                     lanes::Cast<Vector>(slice[row]));
-  }
-}
-
-void SumTile(const Chain& chain, const Tile& tile, Isa isa, TileSums& sums) {
-  const Kernel kernel = KernelOf(chain);
+void SumTile(const Chain& chain, Kernel<Vector> kernel, const Tile& tile,
+             Isa isa, TileSums<Vector>& sums) {
   const std::int64_t depth = chain.layout.depth();
   if (chain.slice_k == 0) {
     kernel(isa, tile, 0, depth, sums);
     return;
   }
-  const bool wide = chain.accumulator == kF64;
-  TileSums slice;
+  TileSums<Vector> slice;
   for (std::int64_t k = 0; k < depth;) {
     const std::int64_t end = k + std::min(chain.slice_k, depth - k);
-    std::fill_n(slice.begin(), tile.rows, Doubles{});
+    std::fill_n(slice.begin(), tile.rows, Vector{});
     kernel(isa, tile, k, end, slice);
-    Dispatch(isa, [&]() MXREF_KERNEL {
-      if (wide) {
-        AddSlice<Doubles>(slice, tile.rows, sums);
-      } else {
-        AddSlice<lanes::Floats>(slice, tile.rows, sums);
-      }
-    });
+    for (int row = 0; row < tile.rows; ++row) sums[row] += slice[row];
     k = end;
   }
 }
 
 // The lanes of a vector run along the rows of `across`.
-template <typename T>
-void RunTile(const Chain& chain, const Side& down, const Side& across,
-             std::int64_t index, Isa isa, T* results) {
+template <typename T, typename Vector>
+void RunTile(const Chain& chain, Kernel<Vector> kernel, const Side& down,
+             const Side& across, std::int64_t index, Isa isa, T* results) {
   const std::int64_t j = index % across.panel_count();
   const std::int64_t i = index / across.panel_count() % down.panel_count();
   const std::int64_t batch = index / across.panel_count() / down.panel_count();
@@ -234,21 +251,21 @@ void RunTile(const Chain& chain, const Side& down, const Side& across,
     return corner[row * down.result_stride + column * across.result_stride];
   };
 
-  TileSums sums;
+  TileSums<Vector> sums;
   for (int row = 0; row < tile.rows; ++row) {
-    std::array<double, kLanes> line = {};
+    std::array<T, kLanes> line = {};
     for (int column = 0; column < columns; ++column) {
       line[column] = result(row, column);
     }
-    sums[row] = lanes::Load<Doubles>(line.data());
+    sums[row] = lanes::Load<Vector>(line.data());
   }
-  SumTile(chain, tile, isa, sums);
+  SumTile(chain, kernel, tile, isa, sums);
   for (int row = 0; row < tile.rows; ++row) {
-    const auto line = lanes::Load<std::array<double, kLanes>>(&sums[row]);
+    const auto line = lanes::Load<std::array<T, kLanes>>(&sums[row]);
     for (int column = 0; column < columns; ++column) {
       result(row, column) = std::isnan(line[column])
                                 ? std::numeric_limits<T>::quiet_NaN()
-                                : static_cast<T>(line[column]);
+                                : line[column];
     }
   }
 }
@@ -275,10 +292,10 @@ absl::Status RunChain(const Chain& chain, Tensor& sums,
               [&](std::int64_t begin, std::int64_t end) {
                 for (; begin < end; ++begin) {
                   if (chain.accumulator == kF64) {
-                    RunTile(chain, down, across, begin, execution.isa,
+                    RunTile<double, Doubles>(chain, RunKernel<SumRule::kFmaChain, Doubles>, down, across, begin, execution.isa,
                             sums.mutable_span<double>().data());
                   } else {
-                    RunTile(chain, down, across, begin, execution.isa,
+                    RunTile<float, Floats>(chain, KernelOf(chain.instruction.rule), down, across, begin, execution.isa,
                             sums.mutable_span<float>().data());
                   }
                 }

@@ -1,6 +1,6 @@
 // One step of each rule, for one row against kLanes columns.
 //
-// Running sums are f64, which holds every product and every aligned sum
+// A step works in f64, which holds every product and every aligned sum
 // exactly, and which carries Inf and NaN just as the rules ask. Cutting a term
 // is then a multiplication by a power of two and a truncation.
 
@@ -22,8 +22,10 @@ struct Parameters {
   int products;
   int scale_block;  // 0 without scales.
   int fraction_bits;
+  int result_bits;
   std::int16_t min_exponent;
   bool f16;            // The accumulator.
+  bool fits_32_bits;  // TameBlockStep can stand in for BlockStep.
   bool split;          // SumRule::kFlooredHalves.
   double unit;         // 2^-fraction_bits.
   double result_unit;  // The last place of a sum in [1, 2).
@@ -60,7 +62,7 @@ struct Step {
   Pairs values;
   Pairs scales;  // Starts at the scale of position 0 of the whole chain.
   int count;
-  // Every product is a finite, normal f32, and so is every factor that cuts it.
+  // Every non-zero product is finite, with an exponent in the tame range.
   bool tame;
 };
 
@@ -72,12 +74,17 @@ struct Positions {
   MXREF_INLINE bool Has(int k) const { return (k & mask) == match; }
 };
 
+// In this range a product is exact in f32, as is the factor that cuts it, and no
+// number of them can overflow a sum.
+inline constexpr int kLeastTameExponent = -90;
+inline constexpr int kMostTameExponent = 60;
 // The most fraction bits for which kIntegerRun cut products fit in an int32.
 inline constexpr int kTameFractionBits = 25;
 inline constexpr int kIntegerRun = 16;
 
 MXREF_INLINE Shorts LargestExponent(const Step& step, Positions positions) {
   auto largest = Splat<Shorts>(kZeroExponent);
+#pragma GCC unroll 4
   for (int k = 0; k < step.count; ++k) {
     if (positions.Has(k)) largest = Max(largest, step.values.Exponent(k));
   }
@@ -88,26 +95,32 @@ MXREF_INLINE Doubles PowerAtLeast(Shorts exponent, std::int16_t least) {
   return PowerOfTwo(Max(exponent, Splat<Shorts>(least)));
 }
 
-// The sum of trunc(product * factor), in twice as many lanes a register.
+// The sum of trunc(product * factor) over tame products, which must fit.
+MXREF_INLINE Ints SumAsIntegers(const Step& step, Positions positions,
+                                int begin, int end, Floats factor) {
+  Words sum = {};
+#pragma GCC unroll 4
+  for (int k = begin; k < end; ++k) {
+    if (!positions.Has(k)) continue;
+    const Floats product = step.values.Lhs(k) * step.values.Rhs(k);
+    sum += Bits<Words>(Cast<Ints>(product * factor));
+  }
+  return Bits<Ints>(sum);
+}
+
 MXREF_INLINE Doubles CutTameProducts(const Step& step, Positions positions,
                                      Doubles factor) {
   // A larger factor arises only where every product is zero.
   const auto narrow = Cast<Floats>(Min(factor, Splat<Doubles>(0x1p120)));
   Doubles total = {};
-  for (int k = 0; k < step.count;) {
+  for (int k = 0; k < step.count; k += kIntegerRun) {
     const int end = k + kIntegerRun < step.count ? k + kIntegerRun : step.count;
-    Words sum = {};
-    for (; k < end; ++k) {
-      if (!positions.Has(k)) continue;
-      const Floats product = step.values.Lhs(k) * step.values.Rhs(k);
-      sum += Bits<Words>(Cast<Ints>(product * narrow));
-    }
-    total += Cast<Doubles>(Bits<Ints>(sum));
+    total += Cast<Doubles>(SumAsIntegers(step, positions, k, end, narrow));
   }
   return total;
 }
 
-// The same for any values. With `kOverflows`, products of 2^128 are infinite.
+// The sum of trunc(product * factor). With `kOverflows`, products of 2^128 are infinite.
 template <bool kNative, bool kOverflows = false>
 MXREF_INLINE Doubles CutProducts(const Step& step, Positions positions,
                                  Doubles factor) {
@@ -125,10 +138,6 @@ MXREF_INLINE Doubles CutProducts(const Step& step, Positions positions,
 // 2^E for the running sum alone, or 0 where it is zero.
 MXREF_INLINE Doubles PowerOfSum(const Parameters& p, Doubles c) {
   return c == 0 ? Doubles{} : Binade(c, p.min_normal);
-}
-
-MXREF_INLINE Doubles RoundToF32(Doubles x) {
-  return Cast<Doubles>(Cast<Floats>(x));
 }
 
 // A zero result is +0.
@@ -163,16 +172,50 @@ MXREF_INLINE Doubles BlockStep(const Parameters& p, const Step& step,
   return RoundBlockSum<kNative>(p, sum * unit);
 }
 
+// Whether a running sum may enter TameBlockStep: zero, or too coarse for a clamp
+// at the least tame exponent to cut it and too small to overflow.
+MXREF_INLINE Ints IsTameSum(Floats c) {
+  const auto magnitude = Bits<Floats>(Bits<Words>(c) & ~kFloatSignBit);
+  return (c == 0) | ((magnitude >= 0x1p-66F) & (magnitude < 0x1p100F));
+}
+
+// BlockStep in 32-bit lanes, for a tame step and a sum that is tame or is this
+// function's result. Every such result is a multiple of the finest unit here.
+MXREF_INLINE Floats TameBlockStep(const Parameters& p, const Step& step,
+                                  Positions positions, Floats c) {
+  constexpr int kShift = kF32.mantissa_bits;
+  constexpr auto kBias = static_cast<std::int16_t>(kF32.bias);
+  const std::int16_t least =
+      p.min_exponent > kLeastTameExponent ? p.min_exponent : kLeastTameExponent;
+  const Shorts exponent =
+      Max(LargestExponent(step, positions), Splat<Shorts>(least));
+  const Words unit = Max(Cast<Words>(exponent + kBias) << kShift,
+                         Bits<Words>(c) & kFloatExponentBits) -
+                     (static_cast<std::uint32_t>(p.fraction_bits) << kShift);
+  const auto factor = Bits<Floats>((2U * kBias << kShift) - unit);
+  const Ints products = SumAsIntegers(step, positions, 0, step.count, factor);
+  // The sum may need 33 bits, but its magnitude does not.
+  const auto minus_c = Cast<Ints>(-c * factor);
+  const Words magnitude = Bits<Words>(Max(products, minus_c)) -
+                          Bits<Words>(Min(products, minus_c));
+  // With the first dropped bit cleared, rounding to nearest truncates.
+  const auto cut = Cast<Floats>(magnitude & ~(magnitude >> (kShift + 1)));
+  const auto sum = Bits<Floats>(Bits<Words>(cut * Bits<Floats>(unit)) &
+                                (~0U << (kShift - p.result_bits)));
+  return products < minus_c ? -sum : sum;
+}
+
 template <bool kNative>
-MXREF_INLINE Doubles WidenedHalves(const Parameters& p, const Step& step,
-                                   Doubles c) {
-  Doubles sum = {};
-#pragma GCC unroll 1
-  for (int match = 0; match <= 2; match += 2) {
-    sum = BlockStep<kNative>(p, step, {2, match}, sum);
+MXREF_INLINE Floats WidenedHalves(const Parameters& p, const Step& step,
+                                  Floats c) {
+  if (p.fits_32_bits && step.tame) {
+    const Floats first = TameBlockStep(p, step, {2, 0}, Floats{});
+    return c + TameBlockStep(p, step, {2, 2}, first);
   }
+  Doubles sum = BlockStep<kNative>(p, step, {2, 0}, Doubles{});
   // f64 is wide enough that rounding twice cannot differ from rounding once.
-  return p.f16 ? RoundToF16(p, c + sum) : RoundToF32(c + sum);
+  sum = Cast<Doubles>(c) + BlockStep<kNative>(p, step, {2, 2}, sum);
+  return Cast<Floats>(p.f16 ? RoundToF16(p, sum) : sum);
 }
 
 template <bool kNative>
@@ -203,7 +246,7 @@ MXREF_INLINE Doubles ScaledRuns(const Parameters& p, const Step& step,
 // A subnormal becomes a zero of its sign.
 MXREF_INLINE Floats Flushed(Floats x) {
   const auto bits = Bits<Words>(x);
-  return Bits<Floats>((bits & 0x7f800000U) == 0 ? bits & 0x80000000U : bits);
+  return Bits<Floats>((bits & kFloatExponentBits) == 0 ? bits & kFloatSignBit : bits);
 }
 
 MXREF_INLINE Floats FlushedPair(const Step& step, int k) {
@@ -216,15 +259,15 @@ MXREF_INLINE Floats FlushedPair(const Step& step, int k) {
   return Flushed(first + second);
 }
 
-MXREF_INLINE Doubles FlushedTree(const Parameters& p, const Step& step,
-                                 Doubles wide_c) {
-  const auto c = Cast<Floats>(
-      Abs(wide_c) < p.min_normal && wide_c != 0 ? Doubles{} : wide_c);
+MXREF_INLINE Floats FlushedTree(const Parameters& p, const Step& step,
+                                Floats c) {
+  c = Bits<Words>(Flushed(c)) == Bits<Words>(c) ? c : Floats{};
   Floats sum = FlushedPair(step, 0);
   if (p.products == 4) sum = Flushed(sum + FlushedPair(step, 2));
-  return Cast<Doubles>(Flushed(c + sum));
+  return Flushed(c + sum);
 }
 
+// The caller rounds the result to f32.
 template <bool kNative>
 MXREF_INLINE Doubles Floored(const Parameters& p, const Step& step, Doubles c) {
   const int parts = p.split ? 2 : 1;
@@ -249,17 +292,16 @@ MXREF_INLINE Doubles Floored(const Parameters& p, const Step& step, Doubles c) {
   if (p.split) c = c_power < power * (p.unit / 2) ? Doubles{} : c;
   sum = FloorTo<kNative>(sum, power * PowerOfTwo(-kFlooredSumBits)) +
         FloorTo<kNative>(c, power * p.unit);
-  return RoundToF32(sum + 0.0);
+  return sum + 0.0;
 }
 
 template <typename Vector, typename T>
-MXREF_INLINE Doubles FmaChain(const Step& step, Doubles c) {
-  auto sum = Cast<Vector>(c);
+MXREF_INLINE Vector FmaChain(const Step& step, Vector sum) {
   for (int k = 0; k < step.count; ++k) {
     sum = Fma(Splat<Vector>(step.values.Lhs<T>(k)), step.values.Rhs<Vector>(k),
               sum);
   }
-  return Cast<Doubles>(sum);
+  return sum;
 }
 
 }  // namespace mxref::lanes

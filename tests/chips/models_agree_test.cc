@@ -70,7 +70,7 @@ struct Regime {
   double lhs, rhs, sum;
   int spread;
 };
-constexpr std::array<Regime, 9> kRegimes = {{
+constexpr std::array<Regime, 11> kRegimes = {{
     {0.5, 0.5, 0.5, 0},
     {0.5, 0.5, 0.5, 3},
     {0.5, 0.5, 0.55, 14},
@@ -79,7 +79,10 @@ constexpr std::array<Regime, 9> kRegimes = {{
     {0.24, 0.24, 0, 6},     // Subnormal sums of wide formats.
     {0.08, 0.08, 0, 3},     // Those of f16.
     {0.74, 0.74, 1, 3},     // Overflow.
-    {0.33, 0.33, 0.15, 3},  // Where the f32 kernel hands over to the f64 one.
+    // Where the 32-bit kernels hand over to the 64-bit one.
+    {0.33, 0.33, 0.27, 1},
+    {0.61, 0.61, 0.88, 2},
+    {0.33, 0.33, 0.15, 3},
 }};
 
 struct Sizes {

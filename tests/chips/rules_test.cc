@@ -64,6 +64,27 @@ double On(std::string_view target, const Contraction& contraction) {
   return On(Named(target), contraction);
 }
 
+TEST(Hopper, TheLargestBlockSumsPass32Bits) {
+  constexpr double kLargest = 2 - 0x1p-10;
+  for (const double sign : {1, -1}) {
+    const std::vector<double> a(16, sign * kLargest);
+    const std::vector<double> b(16, kLargest);
+    EXPECT_EQ(On("h100", Dot(kF16, a, b, sign * 1.5)),
+              sign * (16 * kLargest * kLargest + 1.5));
+  }
+}
+
+TEST(Hopper, ZeroProductsLeaveATinySumAlone) {
+  for (const double c : {0x1.000002p-66, 0x1.000002p-100, 0x1p-149}) {
+    EXPECT_EQ(On("h100", Dot(kBF16, {0}, {}, c)), c);
+  }
+  // The first step cancels down to its last place.
+  const std::vector<double> a =
+      Sparse(32, {{0, 0x1.02p-45}, {2, -0x1.04p-45}});
+  const std::vector<double> b = Sparse(32, {{0, 0x1.02p-45}, {2, 0x1p-45}});
+  EXPECT_EQ(On("h100", Dot(kBF16, a, b)), 0x1p-104);
+}
+
 TEST(Blackwell, Fp8Keeps25BitsWhereHopperKeeps13) {
   const Contraction dot = Dot(kF8E5M2, {1, -1, 0x1p-12}, {1, 1, 0x1p-13});
   EXPECT_EQ(On("b200", dot), 0x1p-25);
