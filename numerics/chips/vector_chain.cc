@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <span>
@@ -34,6 +35,7 @@ struct Tile {
   Parameters parameters;
   Step step;  // Holds the panels.
   int rows;
+  std::int64_t depth;
 };
 
 // Continues `sums` over the positions from `begin` to `end`.
@@ -87,6 +89,21 @@ MXREF_INLINE Doubles TakeStep(const Parameters& /*p*/, const Step& step,
   return lanes::FmaChain<Doubles, double>(step, c);
 }
 
+// Each row fetches one position of the next step, whose first row would
+// otherwise wait for all of them.
+MXREF_INLINE void Prefetch(const Step& step, std::int64_t depth) {
+  constexpr int kCacheLine = 64;
+  const lanes::Pairs& values = step.values;
+  const std::int64_t k = values.start + step.count + values.row;
+  if (values.row >= step.count || k >= depth) return;
+  for (const Panel& panel : {values.lhs, values.rhs}) {
+    const std::byte* line = panel.values + k * panel.stride * sizeof(float);
+    __builtin_prefetch(line);
+    __builtin_prefetch(line + kCacheLine);
+    __builtin_prefetch(panel.exponents + k * panel.stride);
+  }
+}
+
 // Rows are innermost: they are independent, and share the step's columns.
 template <SumRule kRule, bool kNative, typename Vector>
 MXREF_INLINE void Walk(const Tile& tile, std::int64_t begin, std::int64_t end,
@@ -104,12 +121,14 @@ MXREF_INLINE void Walk(const Tile& tile, std::int64_t begin, std::int64_t end,
       narrow = p.fits_32_bits && step.tame && (narrow || AreTame(sums, rows));
       for (int row = 0; narrow && row < rows; ++row) {
         step.values.row = row;
+        Prefetch(step, tile.depth);
         sums[row] = lanes::TameBlockStep(p, step, {}, sums[row]);
       }
       if (narrow) continue;
     }
     for (int row = 0; row < rows; ++row) {
       step.values.row = step.scales.row = row;
+      if (sizeof(Vector) == sizeof(Floats)) Prefetch(step, tile.depth);
       sums[row] = TakeStep<kRule, kNative>(p, step, sums[row]);
     }
   }
@@ -243,7 +262,7 @@ void RunTile(const Chain& chain, Kernel<Vector> kernel, const Side& down,
       ParametersOf(chain),
       {.values = {down.values.Get(batch, i), across.values.Get(batch, j)},
        .scales = {down.scales.Get(batch, i), across.scales.Get(batch, j)}},
-      down.RowsIn(i)};
+      down.RowsIn(i), chain.layout.depth()};
   const int columns = across.RowsIn(j);
   T* corner = results + chain.layout.ResultAt(batch, 0, 0) +
               kLanes * (i * down.result_stride + j * across.result_stride);
