@@ -48,9 +48,7 @@ def numpy_rate(inputs: str, repeats: int) -> float:
             blocks *= scales[side].astype(np.float64)
         return wide
 
-    times = timeit.repeat(
-        lambda: dequantise(0) @ dequantise(1).T, number=1, repeat=repeats
-    )
+    times = timeit.repeat(lambda: dequantise(0) @ dequantise(1).T, number=1, repeat=repeats)
     return SIZE**3 / min(times)
 
 

@@ -73,9 +73,9 @@ absl::Status Measure(benchmark::State& state, const Case& c) {
   }
   Tensor result;
   while (state.KeepRunning()) {
-    MXREF_ASSIGN_OR_RETURN(result,
-                           c.plain ? ContractPlainlyOn(target, contraction)
-                                   : ContractOn(target, contraction, execution));
+    MXREF_ASSIGN_OR_RETURN(
+        result, c.plain ? ContractPlainlyOn(target, contraction)
+                        : ContractOn(target, contraction, execution));
   }
   state.SetItemsProcessed(state.iterations() * c.size * c.size * c.depth);
 

@@ -188,7 +188,8 @@ Parameters ParametersOf(const Chain& chain) {
       .result_bits = instruction.result_bits,
       .min_exponent = static_cast<std::int16_t>(chain.min_exponent()),
       .f16 = f16,
-      .fits_32_bits = aligns && !f16 && !instruction.scaling && SumFitsInt32(instruction),
+      .fits_32_bits =
+          aligns && !f16 && !instruction.scaling && SumFitsInt32(instruction),
       .split = instruction.rule == SumRule::kFlooredHalves,
       .unit = lanes::PowerOfTwo(-fraction_bits),
       .result_unit = lanes::PowerOfTwo(f16 ? -kF16.mantissa_bits
@@ -262,7 +263,8 @@ void RunTile(const Chain& chain, Kernel<Vector> kernel, const Side& down,
       ParametersOf(chain),
       {.values = {down.values.Get(batch, i), across.values.Get(batch, j)},
        .scales = {down.scales.Get(batch, i), across.scales.Get(batch, j)}},
-      down.RowsIn(i), chain.layout.depth()};
+      down.RowsIn(i),
+      chain.layout.depth()};
   const int columns = across.RowsIn(j);
   T* corner = results + chain.layout.ResultAt(batch, 0, 0) +
               kLanes * (i * down.result_stride + j * across.result_stride);
@@ -305,20 +307,22 @@ absl::Status RunChain(const Chain& chain, Tensor& sums,
   }
   const std::int64_t products_per_tile =
       (layout.depth() + 1) * down.RowsIn(0) * kLanes;
-  ParallelFor(execution,
-              layout.batches() * down.panel_count() * across.panel_count(),
-              DivideRoundingUp(kProductsPerThread, products_per_tile),
-              [&](std::int64_t begin, std::int64_t end) {
-                for (; begin < end; ++begin) {
-                  if (chain.accumulator == kF64) {
-                    RunTile<double, Doubles>(chain, RunKernel<SumRule::kFmaChain, Doubles>, down, across, begin, execution.isa,
-                            sums.mutable_span<double>().data());
-                  } else {
-                    RunTile<float, Floats>(chain, KernelOf(chain.instruction.rule), down, across, begin, execution.isa,
-                            sums.mutable_span<float>().data());
-                  }
-                }
-              });
+  ParallelFor(
+      execution, layout.batches() * down.panel_count() * across.panel_count(),
+      DivideRoundingUp(kProductsPerThread, products_per_tile),
+      [&](std::int64_t begin, std::int64_t end) {
+        for (; begin < end; ++begin) {
+          if (chain.accumulator == kF64) {
+            RunTile<double, Doubles>(
+                chain, RunKernel<SumRule::kFmaChain, Doubles>, down, across,
+                begin, execution.isa, sums.mutable_span<double>().data());
+          } else {
+            RunTile<float, Floats>(chain, KernelOf(chain.instruction.rule),
+                                   down, across, begin, execution.isa,
+                                   sums.mutable_span<float>().data());
+          }
+        }
+      });
   return absl::OkStatus();
 }
 

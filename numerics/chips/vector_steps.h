@@ -25,7 +25,7 @@ struct Parameters {
   int result_bits;
   std::int16_t min_exponent;
   bool f16;            // The accumulator.
-  bool fits_32_bits;  // TameBlockStep can stand in for BlockStep.
+  bool fits_32_bits;   // TameBlockStep can stand in for BlockStep.
   bool split;          // SumRule::kFlooredHalves.
   double unit;         // 2^-fraction_bits.
   double result_unit;  // The last place of a sum in [1, 2).
@@ -74,8 +74,8 @@ struct Positions {
   MXREF_INLINE bool Has(int k) const { return (k & mask) == match; }
 };
 
-// In this range a product is exact in f32, as is the factor that cuts it, and no
-// number of them can overflow a sum.
+// In this range a product is exact in f32, as is the factor that cuts it, and
+// no number of them can overflow a sum.
 inline constexpr int kLeastTameExponent = -90;
 inline constexpr int kMostTameExponent = 60;
 // The most fraction bits for which kIntegerRun cut products fit in an int32.
@@ -120,7 +120,8 @@ MXREF_INLINE Doubles CutTameProducts(const Step& step, Positions positions,
   return total;
 }
 
-// The sum of trunc(product * factor). With `kOverflows`, products of 2^128 are infinite.
+// The sum of trunc(product * factor). With `kOverflows`, products of 2^128 are
+// infinite.
 template <bool kNative, bool kOverflows = false>
 MXREF_INLINE Doubles CutProducts(const Step& step, Positions positions,
                                  Doubles factor) {
@@ -172,8 +173,8 @@ MXREF_INLINE Doubles BlockStep(const Parameters& p, const Step& step,
   return RoundBlockSum<kNative>(p, sum * unit);
 }
 
-// Whether a running sum may enter TameBlockStep: zero, or too coarse for a clamp
-// at the least tame exponent to cut it and too small to overflow.
+// Whether a running sum may enter TameBlockStep: zero, or too coarse for a
+// clamp at the least tame exponent to cut it and too small to overflow.
 MXREF_INLINE Ints IsTameSum(Floats c) {
   const auto magnitude = Bits<Floats>(Bits<Words>(c) & ~kFloatSignBit);
   return (c == 0) | ((magnitude >= 0x1p-66F) & (magnitude < 0x1p100F));
@@ -196,8 +197,8 @@ MXREF_INLINE Floats TameBlockStep(const Parameters& p, const Step& step,
   const Ints products = SumAsIntegers(step, positions, 0, step.count, factor);
   // The sum may need 33 bits, but its magnitude does not.
   const auto minus_c = Cast<Ints>(-c * factor);
-  const Words magnitude = Bits<Words>(Max(products, minus_c)) -
-                          Bits<Words>(Min(products, minus_c));
+  const Words magnitude =
+      Bits<Words>(Max(products, minus_c)) - Bits<Words>(Min(products, minus_c));
   // With the first dropped bit cleared, rounding to nearest truncates.
   const auto cut = Cast<Floats>(magnitude & ~(magnitude >> (kShift + 1)));
   const auto sum = Bits<Floats>(Bits<Words>(cut * Bits<Floats>(unit)) &
@@ -246,7 +247,8 @@ MXREF_INLINE Doubles ScaledRuns(const Parameters& p, const Step& step,
 // A subnormal becomes a zero of its sign.
 MXREF_INLINE Floats Flushed(Floats x) {
   const auto bits = Bits<Words>(x);
-  return Bits<Floats>((bits & kFloatExponentBits) == 0 ? bits & kFloatSignBit : bits);
+  return Bits<Floats>((bits & kFloatExponentBits) == 0 ? bits & kFloatSignBit
+                                                       : bits);
 }
 
 MXREF_INLINE Floats FlushedPair(const Step& step, int k) {

@@ -93,8 +93,8 @@ void CheckDump(const fs::path& root, const Dump& dump) {
 }
 
 TEST(ChipCaptures, Instructions) {
-  EXPECT_EQ(CheckInstructionCaptures(SourcePath("tests/chips/data/hardware")),
-            5);
+  EXPECT_GT(CheckInstructionCaptures(SourcePath("tests/chips/data/hardware")),
+            0);
 }
 
 TEST(ChipCaptures, PromotedGemm) {

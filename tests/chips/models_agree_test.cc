@@ -74,11 +74,11 @@ constexpr std::array<Regime, 11> kRegimes = {{
     {0.5, 0.5, 0.5, 0},
     {0.5, 0.5, 0.5, 3},
     {0.5, 0.5, 0.55, 14},
-    {0.5, 0.5, 0.5, 300},   // Everything.
-    {0, 1, 0.5, 4},         // Subnormals times the largest values.
-    {0.24, 0.24, 0, 6},     // Subnormal sums of wide formats.
-    {0.08, 0.08, 0, 3},     // Those of f16.
-    {0.74, 0.74, 1, 3},     // Overflow.
+    {0.5, 0.5, 0.5, 300},  // Everything.
+    {0, 1, 0.5, 4},        // Subnormals times the largest values.
+    {0.24, 0.24, 0, 6},    // Subnormal sums of wide formats.
+    {0.08, 0.08, 0, 3},    // Those of f16.
+    {0.74, 0.74, 1, 3},    // Overflow.
     // Where the 32-bit kernels hand over to the 64-bit one.
     {0.33, 0.33, 0.27, 1},
     {0.61, 0.61, 0.88, 2},

@@ -79,8 +79,7 @@ TEST(Hopper, ZeroProductsLeaveATinySumAlone) {
     EXPECT_EQ(On("h100", Dot(kBF16, {0}, {}, c)), c);
   }
   // The first step cancels down to its last place.
-  const std::vector<double> a =
-      Sparse(32, {{0, 0x1.02p-45}, {2, -0x1.04p-45}});
+  const std::vector<double> a = Sparse(32, {{0, 0x1.02p-45}, {2, -0x1.04p-45}});
   const std::vector<double> b = Sparse(32, {{0, 0x1.02p-45}, {2, 0x1p-45}});
   EXPECT_EQ(On("h100", Dot(kBF16, a, b)), 0x1p-104);
 }
