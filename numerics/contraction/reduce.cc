@@ -1,51 +1,36 @@
 #include "mxref/numerics/reduce.h"
 
-#include <algorithm>
 #include <cstdint>
 
-#include "mxref/numerics/rounding.h"
+#include "numerics/contraction/fold.h"
 #include "numerics/contraction/layout.h"
-#include "numerics/contraction/long_accumulator.h"
+#include "numerics/contraction/paths.h"
 
 namespace mxref {
 namespace {
 
-bool IsMaximum(Elementwise op) {
-  return op == Elementwise::kMaximum || op == Elementwise::kMaximumNumber;
-}
-
-std::uint64_t Combine(Elementwise op, const ElementType& type, std::uint64_t a,
-                      std::uint64_t b) {
-  switch (op) {
-    case Elementwise::kAdd:
-      return type.is_bool() ? a | b : a + b;
-    case Elementwise::kMultiply:
-      return a * b;
-    case Elementwise::kAnd:
-      return a & b;
-    case Elementwise::kOr:
-      return a | b;
-    case Elementwise::kXor:
-      return a ^ b;
-    default:
-      break;
+// A float sum is a batch of dot products with a row of ones. A complex tensor
+// comes as its parts.
+void Sum(const Tensor& x, const Tensor& initial, const Axes& axes,
+         const Policy& policy, const Execution& execution, Tensor& result) {
+  static constexpr bool kTrue = true;
+  const Tensor one = *Tensor::Borrow(kBool, {}, &kTrue, nullptr);
+  const Axes kept = OtherAxes(axes, x.rank());
+  contraction::Problem problem = {
+      .lhs = {{&x, LayoutOf({x}, kept, axes).values}},
+      .rhs = {{&one}},
+      .accumulator = {&initial},
+      .result = &result,
+      .policy = policy,
+      .execution = execution};
+  problem.rhs.values.layout.batch.AddAxis(problem.batches(), 0);
+  problem.rhs.values.layout.depth.AddAxis(problem.depth(), 0);
+  if (initial.size() > 0) {
+    OffsetMap& starts = problem.accumulator.layout.batch;
+    starts.AddAxis(problem.batches() / initial.size(), 0);
+    starts.AddAxis(initial.size(), 1);
   }
-  const FloatFormat format = type.format();
-  if (type.is_float() && (format.IsNan(a) || format.IsNan(b))) {
-    const bool nan_wins =
-        op == Elementwise::kMaximum || op == Elementwise::kMinimum;
-    if (nan_wins || format.IsNan(a) == format.IsNan(b)) {
-      return format.nan_code();
-    }
-    return format.IsNan(a) ? b : a;
-  }
-  const auto key = [&](std::uint64_t code) {
-    if (type.is_signed()) return code ^ (std::uint64_t{1} << (type.bits() - 1));
-    if (!type.is_float()) return code;
-    return (code & format.sign_mask()) != 0 ? ~code & LowBits(type.bits())
-                                            : code | format.sign_mask();
-  };
-  return (key(a) < key(b)) == IsMaximum(op) ? b : a;
+  contraction::Solve(problem);
 }
 
 }  // namespace
@@ -72,11 +57,14 @@ bool IsOrderFreeReduction(Elementwise op, ElementType type) {
 absl::StatusOr<Tensor> Reduce(Elementwise op, const Tensor& x,
                               const Tensor& initial, const Axes& axes,
                               const Policy& policy,
-                              const Execution& /*execution*/) {
+                              const Execution& execution) {
   const ElementType type = x.element_type();
   if (!IsOrderFreeReduction(op, type)) {
-    return Invalid("this reduction of %s depends on the order of evaluation",
-                   type.name());
+    return Invalid("a reduction of %s by %s depends on the order of evaluation",
+                   type.name(), ElementwiseName(op));
+  }
+  if (policy.rounding == Rounding::kStochastic) {
+    return Unsupported("a reduction cannot round stochastically");
   }
   MXREF_RETURN_IF_ERROR(CheckAxes(axes, x.rank(), "the reduced dimensions"));
   const Shape shape = Select(x.shape(), OtherAxes(axes, x.rank()));
@@ -87,31 +75,17 @@ absl::StatusOr<Tensor> Reduce(Elementwise op, const Tensor& x,
                    TensorType{type, shape}.ToString());
   }
   MXREF_ASSIGN_OR_RETURN(Tensor result, Tensor::Uninitialized(type, shape));
-  const MatrixLayout layout = LayoutOf({x}, {}, axes).values;
-  const int parts = type.is_complex() ? 2 : 1;
-  const bool exact =
-      op == Elementwise::kAdd && (type.is_float() || type.is_complex());
-  LongAccumulator sum(policy.rounding);
-  const auto add = [&](std::uint64_t code) {
-    sum.AddProduct(WideNumber::Product(Decode(type.format(), code, policy),
-                                       {.significand = 1}),
-                   {.significand = 1});
-  };
-  for (std::int64_t i = 0; i < result.part_count(); ++i) {
-    std::uint64_t code = initial.GetCode(initial.rank() == 0 ? i % parts : i);
-    sum.Clear();
-    if (exact) add(code);
-    for (std::int64_t k = 0; k < layout.depth.size(); ++k) {
-      const std::uint64_t next =
-          x.GetCode(layout.At(0, i / parts, k) * parts + i % parts);
-      if (exact) {
-        add(next);
-      } else {
-        code = Combine(op, type, code, next);
-      }
-    }
-    result.SetCode(
-        i, exact ? Round(type.format(), sum.Value(), policy).code : code);
+  // The order does not matter, so take the one that memory is in.
+  const Axes sorted = OtherAxes(OtherAxes(axes, x.rank()), x.rank());
+  if (type.is_complex()) {
+    MXREF_ASSIGN_OR_RETURN(const Tensor parts, contraction::PartsOf(x));
+    MXREF_ASSIGN_OR_RETURN(const Tensor start, contraction::PartsOf(initial));
+    Sum(parts, start, sorted, policy, execution, result);
+  } else if (type.is_float() && op == Elementwise::kAdd) {
+    Sum(x, initial, sorted, policy, execution, result);
+  } else {
+    contraction::Fold(op, x, LayoutOf({x}, {}, sorted).values, initial, policy,
+                      execution, result);
   }
   return result;
 }

@@ -54,6 +54,9 @@ absl::Status CheckHolds(const ElementType& sum, const ElementType& term,
 }
 
 absl::Status CheckTypes(const Contraction& contraction) {
+  if (contraction.policy.rounding == Rounding::kStochastic) {
+    return Unsupported("a contraction cannot round stochastically");
+  }
   const ElementType sum =
       contraction.accumulator_type.value_or(contraction.result_type);
   for (const ScaledTensor* operand : {&contraction.lhs, &contraction.rhs}) {

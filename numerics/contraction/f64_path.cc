@@ -1,0 +1,344 @@
+// The f64 GEMM, and its second pass in several levels. Each block decodes what
+// it needs as it goes, so memory does not grow with the problem.
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+#include "numerics/contraction/exact_dot.h"
+#include "numerics/contraction/finish.h"
+#include "numerics/contraction/kernels.h"
+#include "numerics/contraction/paths.h"
+#include "numerics/contraction/tiles.h"
+
+namespace mxref::contraction {
+namespace {
+
+constexpr std::int64_t kLargestBlockSide = 256;
+// The depth that is packed at a time.
+constexpr std::int64_t kPiece = 128;
+// An exact dot product costs about as much as this many elements of a second
+// pass over a whole block.
+constexpr std::int64_t kExactDotCost = 6;
+
+struct Buffers {
+  Scratch<double> tile;
+  Scratch<double> lhs;
+  Scratch<double> rhs;
+  Scratch<double> levels;
+  Scratch<double> sums;
+  Scratch<double> bounds;
+  RowSummaries lhs_summaries;
+  RowSummaries rhs_summaries;
+};
+
+Buffers& ThreadBuffers() {
+  thread_local Buffers buffers;
+  return buffers;
+}
+
+// The f64 sums of a block, padded to whole panels, in one or more levels.
+struct Sums {
+  Sums(const Block& block, int count)
+      : levels(count),
+        row_stride(RoundUp(block.columns, kPanel)),
+        level_stride(RoundUp(block.rows, kPanel) * row_stride + kLanes),
+        data(ThreadBuffers().levels.Get(levels * level_stride)) {
+    std::fill_n(data, levels * level_stride, 0);
+  }
+
+  double* At(std::int64_t row, std::int64_t column, int level = 0) const {
+    return data + level * level_stride + row * row_stride + column;
+  }
+
+  int levels;
+  std::int64_t row_stride;
+  std::int64_t level_stride;
+  double* data;
+};
+
+// Decodes `rows` into panels, and adds them to `summaries` if there are any.
+const double* Pack(const Problem& problem, const Operand& operand,
+                   std::int64_t batch, Run rows, Run depths,
+                   RowSummaries* summaries, Scratch<double>& scratch) {
+  const Isa isa = problem.execution.isa;
+  double* panels = scratch.Get(RoundUp(rows.count, kPanel) * depths.count);
+  double* tile = ThreadBuffers().tile.Get(kTileSide * kTileSide);
+  for (std::int64_t row = 0; row < rows.count; row += kTileSide) {
+    const std::int64_t count = std::min(kTileSide, rows.count - row);
+    const std::int64_t width = RoundUp(count, kPanel);
+    for (std::int64_t k = 0; k < depths.count; k += kTileSide) {
+      const std::int64_t depth = std::min(kTileSide, depths.count - k);
+      ReadTile(problem, operand, Batches(batch, 1),
+               Depths(depths.begin + k, depth), Rows(rows.begin + row, count),
+               width, tile);
+      if (summaries != nullptr)
+        summaries->AddTile(isa, tile, depth, row, width);
+      Dispatch(isa, [=]() MXREF_KERNEL {
+        for (std::int64_t i = 0; i < width; i += kPanel) {
+          double* panel = panels + (row + i) * depths.count + k * kPanel;
+          for (std::int64_t j = 0; j < depth; ++j) {
+            Store(Load(tile + j * width + i), panel + j * kPanel);
+            Store(Load(tile + j * width + i + kLanes),
+                  panel + j * kPanel + kLanes);
+          }
+        }
+      });
+    }
+  }
+  return panels;
+}
+
+void Multiply(const Problem& problem, const Block& block, const Sums& sums,
+              RowSummaries* lhs_summaries, RowSummaries* rhs_summaries) {
+  Buffers& buffers = ThreadBuffers();
+  for (std::int64_t k = 0; k < problem.depth(); k += kPiece) {
+    const Run depths = Depths(k, std::min(kPiece, problem.depth() - k));
+    const double* lhs =
+        Pack(problem, problem.lhs, block.batch, Rows(block.row, block.rows),
+             depths, lhs_summaries, buffers.lhs);
+    const double* rhs = Pack(problem, problem.rhs, block.batch,
+                             Rows(block.column, block.columns), depths,
+                             rhs_summaries, buffers.rhs);
+    for (std::int64_t row = 0; row < block.rows; row += kPanel) {
+      for (std::int64_t column = 0; column < block.columns; column += kPanel) {
+        MultiplyFloats(problem.execution.isa, sums.levels,
+                       {.lhs = lhs + row * depths.count,
+                        .rhs = rhs + column * depths.count,
+                        .rows = std::min(kPanel, block.rows - row),
+                        .depth = depths.count,
+                        .sums = sums.At(row, column),
+                        .row_stride = sums.row_stride,
+                        .level_stride = sums.level_stride});
+      }
+    }
+  }
+}
+
+// How the levels of an element's sum lie. A level starts from an anchor in the
+// middle of a binade that its terms cannot leave, so it rounds each of them to
+// one unit and adds them exactly. It passes on at most half a unit a term.
+struct Ladder {
+  MXREF_INLINE Ladder(const RowSummaries& lhs, const RowSummaries& rhs,
+                      std::int64_t row, std::int64_t column, std::int64_t terms)
+      : mass(lhs.norms()[row] * Load(rhs.norms() + column)),
+        quantum(lhs.quanta()[row] * Load(rhs.quanta() + column)),
+        depth(terms) {}
+
+  // Returns this level's anchor, and makes `mass` that of the next level.
+  MXREF_INLINE Doubles Descend() {
+    const Doubles binade =
+        8 * FromBits(BitsOf(mass * kBoundMargin) & ~kMantissaBits);
+    mass = binade * (0x1p-53 * static_cast<double>(depth));
+    return 1.5 * binade;
+  }
+
+  // For a plain sum at this level. A product adds one more rounding.
+  MXREF_INLINE Doubles Bound() const {
+    return ErrorBound(mass, quantum, depth + 1);
+  }
+
+  Doubles mass;
+  Doubles quantum;
+  std::int64_t depth;
+};
+
+// The fewest levels that leave few of the elements inexact.
+int CountLevels(const Problem& problem, const Block& block,
+                const RowSummaries& lhs, const RowSummaries& rhs,
+                const std::vector<Element>& elements) {
+  // What the first level leaves of a long product may itself be rounded.
+  if (!problem.has_exact_products()) return 2;
+  constexpr std::int64_t kSamples = 64;
+  std::int64_t inexact[kMostLevels + 1] = {};
+  for (std::int64_t i = 0; i < kSamples; ++i) {
+    const Element& at = elements[i * std::ssize(elements) / kSamples];
+    Ladder ladder(lhs, rhs, at.row - block.row, at.column - block.column,
+                  problem.depth());
+    for (int levels = 2; levels <= kMostLevels; ++levels) {
+      ladder.Descend();
+      if (ladder.Bound()[0] != 0) ++inexact[levels];
+    }
+  }
+  int levels = 2;
+  while (levels < kMostLevels && inexact[levels] > kSamples / 16) ++levels;
+  return levels;
+}
+
+// Adds each level's anchor to it, or with a `sign` of -1 takes it away.
+void AddAnchors(const Problem& problem, const Block& block,
+                const RowSummaries& lhs, const RowSummaries& rhs,
+                const Sums& sums, double sign) {
+  Dispatch(problem.execution.isa, [&]() MXREF_KERNEL {
+    for (std::int64_t row = 0; row < block.rows; ++row) {
+      for (std::int64_t column = 0; column < block.columns; column += kLanes) {
+        Ladder ladder(lhs, rhs, row, column, problem.depth());
+        for (int level = 0; level < sums.levels - 1; ++level) {
+          double* sum = sums.At(row, column, level);
+          Store(Load(sum) + sign * ladder.Descend(), sum);
+        }
+      }
+    }
+  });
+}
+
+// Joins the levels of some sums into one f64 each, and bounds its error. With
+// `to_f64`, a sum that is sure to be the nearest f64 counts as exact.
+MXREF_INLINE void JoinLevels(const Sums& sums, const double* first, bool to_f64,
+                             Doubles& sum, Doubles& bound) {
+  const Doubles leading = Load(first);
+  Doubles error = {};
+  sum = leading;
+  for (int level = 1; level < sums.levels; ++level) {
+    const Doubles term = Load(first + level * sums.level_stride);
+    const Doubles total = sum + term;
+    bound += Abs(error);
+    error = AdditionError(sum, term, total);
+    sum = total;
+  }
+  const Doubles reach = (bound + Abs(error) * 0x1p-50) * kBoundMargin;
+  const Longs nearest =
+      (sum + (error - reach) == sum) & (sum + (error + reach) == sum);
+  const Doubles known = bound == kInfinity ? bound : Doubles{};
+  bound += Abs(error);
+  if (to_f64) bound = nearest ? Doubles{} : bound;
+  // Only the first level tells an infinity from NaN.
+  const Longs finite = Abs(leading) < kInfinity;
+  bound = finite ? bound : known;
+  sum = finite ? sum : leading;
+}
+
+void Finish(const Problem& problem, const Block& block, const RowSummaries& lhs,
+            const RowSummaries& rhs, const Sums& sums,
+            std::vector<Element>& undecided) {
+  const std::int64_t depth = problem.depth();
+  const std::int64_t roundings =
+      std::min(kPiece, depth) + CeilDivide(depth, kPiece) + 1;
+  const bool to_f64 = problem.result_type() == kF64 && !problem.accumulator &&
+                      !problem.accumulator_type && !problem.has_epilogue() &&
+                      problem.policy.rounding == Rounding::kNearestEven;
+  const std::int64_t strip = CeilDivide(1024, block.columns);
+  double* values = ThreadBuffers().sums.Get(strip * block.columns);
+  double* bounds = ThreadBuffers().bounds.Get(strip * block.columns);
+  for (std::int64_t first = 0; first < block.rows; first += strip) {
+    const std::int64_t rows = std::min(strip, block.rows - first);
+    Dispatch(problem.execution.isa, [&]() MXREF_KERNEL {
+      for (std::int64_t row = 0; row < rows; ++row) {
+        for (std::int64_t i = 0; i < block.columns; i += kLanes) {
+          Ladder ladder(lhs, rhs, first + row, i, depth);
+          Doubles sum = Load(sums.At(first + row, i));
+          Doubles bound = ErrorBound(ladder.mass, ladder.quantum, roundings);
+          if (sums.levels > 1) {
+            const Longs trusted = bound < kInfinity;
+            for (int level = 1; level < sums.levels; ++level) ladder.Descend();
+            bound = ladder.Bound();
+            JoinLevels(sums, sums.At(first + row, i), to_f64, sum, bound);
+            bound = trusted ? bound : Splat(kInfinity);
+          }
+          Store(sum, values + row * block.columns + i);
+          Store(bound, bounds + row * block.columns + i);
+        }
+      }
+    });
+    FinishBlock(
+        problem,
+        {block.batch, block.row + first, block.column, rows, block.columns},
+        values, bounds, undecided);
+  }
+}
+
+// Stores an element whose levels hold its exact sum, although one f64 does not.
+bool FinishFromLevels(const Problem& problem, const Block& block,
+                      const RowSummaries& lhs, const RowSummaries& rhs,
+                      const Sums& sums, const Element& at, ExactNumber& sum) {
+  const std::int64_t row = at.row - block.row;
+  const std::int64_t column = at.column - block.column;
+  Ladder ladder(lhs, rhs, row, column, problem.depth());
+  if (!std::isfinite(ladder.mass[0])) return false;
+  sum.Set(ValueOf(*sums.At(row, column)));
+  for (int level = 1; level < sums.levels; ++level) {
+    ladder.Descend();
+    sum.Add(ValueOf(*sums.At(row, column, level)));
+  }
+  // The sign of a zero needs the products.
+  const Unrounded value = sum.Value();
+  if (ladder.Bound()[0] != 0 || value.significand == 0) return false;
+  FinishExactly(problem, at, sum);
+  return true;
+}
+
+void SolveInLevels(const Problem& problem, const Block& block,
+                   const RowSummaries& lhs, const RowSummaries& rhs,
+                   std::vector<Element>& undecided) {
+  problem.Count(Path::kLevels);
+  const Sums sums(block, CountLevels(problem, block, lhs, rhs, undecided));
+  AddAnchors(problem, block, lhs, rhs, sums, 1);
+  Multiply(problem, block, sums, nullptr, nullptr);
+  AddAnchors(problem, block, lhs, rhs, sums, -1);
+  undecided.clear();
+  Finish(problem, block, lhs, rhs, sums, undecided);
+  ExactNumber sum(problem.policy.rounding);
+  std::erase_if(undecided, [&](const Element& at) {
+    return FinishFromLevels(problem, block, lhs, rhs, sums, at, sum);
+  });
+}
+
+void SolveBlock(const Problem& problem, const Block& block) {
+  problem.Count(Path::kF64);
+  RowSummaries& lhs = ThreadBuffers().lhs_summaries;
+  RowSummaries& rhs = ThreadBuffers().rhs_summaries;
+  lhs.Reset(RoundUp(block.rows, kPanel));
+  rhs.Reset(RoundUp(block.columns, kPanel));
+  const Sums sums(block, 1);
+  Multiply(problem, block, sums, &lhs, &rhs);
+  lhs.Finish();
+  rhs.Finish();
+  std::vector<Element> undecided;
+  Finish(problem, block, lhs, rhs, sums, undecided);
+  Settle(problem, block, lhs, rhs, undecided);
+}
+
+}  // namespace
+
+void Settle(const Problem& problem, const Block& block, const RowSummaries& lhs,
+            const RowSummaries& rhs, std::vector<Element>& undecided) {
+  const std::int64_t padded =
+      RoundUp(block.rows, kPanel) * RoundUp(block.columns, kPanel);
+  if (std::ssize(undecided) * kExactDotCost > padded &&
+      (problem.has_exact_products() || FusesProducts(problem.execution.isa))) {
+    SolveInLevels(problem, block, lhs, rhs, undecided);
+  }
+  ComputeExactly(problem, undecided);
+}
+
+void SolveInF64(const Problem& problem, std::int64_t first_batch,
+                std::int64_t batches) {
+  const std::int64_t rows = problem.rows();
+  const std::int64_t columns = problem.columns();
+  const auto blocks_of = [&](std::int64_t side) {
+    return batches * CeilDivide(rows, side) * CeilDivide(columns, side);
+  };
+  std::int64_t side = kLargestBlockSide;
+  while (side > kTileSide &&
+         blocks_of(side) < 2 * problem.execution.thread_count() - 1) {
+    side /= 2;
+  }
+  const std::int64_t down = CeilDivide(rows, side);
+  const std::int64_t across = CeilDivide(columns, side);
+  const std::int64_t cost = std::clamp(rows, kPanel, side) *
+                            std::clamp(columns, kPanel, side) *
+                            (problem.depth() + kTileSide);
+  ParallelFor(problem.execution, blocks_of(side), GrainFor(cost),
+              [&](std::int64_t begin, std::int64_t end) {
+                for (std::int64_t i = begin; i < end; ++i) {
+                  const std::int64_t row = i / across % down * side;
+                  const std::int64_t column = i % across * side;
+                  SolveBlock(problem, {first_batch + i / across / down, row,
+                                       column, std::min(side, rows - row),
+                                       std::min(side, columns - column)});
+                }
+              });
+}
+
+}  // namespace mxref::contraction

@@ -1,0 +1,21 @@
+// Copies a tile of a tensor, in any layout, into a small row-major buffer.
+
+#ifndef MXREF_NUMERICS_CONTRACTION_GATHER_H_
+#define MXREF_NUMERICS_CONTRACTION_GATHER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace mxref::contraction {
+
+using Offsets = std::span<const std::int64_t>;
+
+// tile[o * stride + i] = source[outer[o] + inner[i]], for elements of `bytes`
+// bytes: 1, 2, 4 or 8. The rest of each row of the tile becomes zero.
+void Gather(const std::byte* source, int bytes, Offsets outer, Offsets inner,
+            std::int64_t stride, std::byte* tile);
+
+}  // namespace mxref::contraction
+
+#endif  // MXREF_NUMERICS_CONTRACTION_GATHER_H_

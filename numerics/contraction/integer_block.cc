@@ -1,0 +1,241 @@
+// An element's sum is its dense part, exact in integers, plus the products that
+// involve a remainder, in f64. Both count in the product of the two rows'
+// units.
+
+#include "numerics/contraction/integer_block.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "numerics/contraction/finish.h"
+#include "numerics/contraction/paths.h"
+
+namespace mxref::contraction {
+namespace {
+
+using Unsigneds = std::uint32_t __attribute__((vector_size(4 * kLanes)));
+
+// The words of depth for which two panels of the rhs stay in the first cache.
+constexpr std::int64_t kPieceWords = 128;
+constexpr std::int64_t kStride = kGroupRows;
+constexpr std::int64_t kArea = kGroupRows * kStride;
+// The rows that are rounded at a time.
+constexpr std::int64_t kStrip = 4;
+
+class IntegerBlock {
+ public:
+  IntegerBlock(const Problem& problem, std::int64_t batch, int bits,
+               const IntegerRows& lhs, const IntegerRows& rhs)
+      : problem_(problem),
+        block_{batch, lhs.rows().begin, rhs.rows().begin, lhs.rows().count,
+               rhs.rows().count},
+        bits_(bits),
+        lhs_(lhs),
+        rhs_(rhs) {
+    thread_local Scratch<std::int32_t> integers;
+    thread_local Scratch<double> doubles;
+    low_ = integers.Get(2 * kArea);
+    high_ = low_ + kArea;
+    sparse_ = doubles.Get(kArea + kGroupRows * kPanel);
+    work_ = sparse_ + kArea;
+  }
+
+  void Solve() {
+    MultiplyDense();
+    has_sparse_ = !lhs_.remainders().empty() || !rhs_.remainders().empty() ||
+                  !lhs_.non_finite().empty() || !rhs_.non_finite().empty();
+    if (has_sparse_) {
+      problem_.Count(Path::kRemainder);
+      AddRemaindersTimesDense();
+      AddRemaindersTimesRemainders();
+      AddNonFinite(lhs_, rhs_, kStride, 1);
+      AddNonFinite(rhs_, lhs_, 1, kStride);
+    }
+    std::vector<Element> undecided;
+    for (std::int64_t row = 0; row < block_.rows; row += kStrip) {
+      FinishStrip(row, std::min(kStrip, block_.rows - row), undecided);
+    }
+    Settle(problem_, block_, lhs_.summaries(), rhs_.summaries(), undecided);
+  }
+
+ private:
+  void MultiplyDense() {
+    const std::int64_t rows = RoundUp(block_.rows, kPanel);
+    for (std::int64_t row = 0; row < rows; ++row) {
+      // What the bias of the rhs will add.
+      const double excess = bits_ == 8 ? 128 * lhs_.totals()[row] : 0;
+      std::fill_n(low_ + row * kStride, kStride,
+                  static_cast<std::int32_t>(-excess));
+    }
+    if (bits_ == 16) std::fill_n(high_, rows * kStride, 0);
+    const std::int64_t words = CeilDivide(problem_.depth() * bits_, 32);
+    const std::int64_t carry_words =
+        bits_ == 8 ? kPieceWords : IntegerRows::SafeDepth(lhs_, rhs_) / 2;
+    for (std::int64_t word = 0; word < words; word += kPieceWords) {
+      for (std::int64_t column = 0; column < block_.columns;
+           column += 2 * kPanel) {
+        for (std::int64_t row = 0; row < rows; row += kPanel) {
+          MultiplyIntegers(problem_.execution.isa, bits_,
+                           {.lhs = lhs_.panel(row) + word * kPanel,
+                            .rhs = rhs_.panel(column) + word * kPanel,
+                            .panel_stride = rhs_.panel_stride(),
+                            .words = std::min(kPieceWords, words - word),
+                            .carry_words = carry_words,
+                            .low = low_ + row * kStride + column,
+                            .high = high_ + row * kStride + column,
+                            .row_stride = kStride});
+        }
+      }
+    }
+  }
+
+  // work_[r * kPanel + i] becomes the remainder of row r of `sparse` times the
+  // integers of row first + i of `dense`.
+  void MultiplySparse(const IntegerRows& sparse, const IntegerRows& dense,
+                      std::int64_t first) {
+    std::fill_n(work_, kGroupRows * kPanel, 0);
+    const std::span<const Remainder> remainders = sparse.remainders();
+    const std::int32_t* panel = dense.panel(first);
+    const auto bias = static_cast<std::uint32_t>(dense.bias());
+    const auto multiply = [=, work = work_](auto bits) MXREF_KERNEL {
+      constexpr unsigned kPerWord = 32 / bits;
+      for (const Remainder remainder : remainders) {
+        const auto k = static_cast<unsigned>(remainder.k);
+        const std::int32_t* words = panel + k / kPerWord * kPanel;
+        const unsigned above = (kPerWord - 1 - k % kPerWord) * bits;
+        double* sums = work + remainder.row * kPanel;
+        for (int i = 0; i < kPanel; i += kLanes) {
+          Unsigneds word = Load<Unsigneds>(words + i);
+          if constexpr (bits == 8) word ^= bias;
+          const Ints integers =
+              __builtin_bit_cast(Ints, word << above) >> (32 - bits);
+          Store(Load(sums + i) + remainder.value *
+                                     __builtin_convertvector(integers, Doubles),
+                sums + i);
+        }
+      }
+    };
+    Dispatch(problem_.execution.isa, [=, bits = bits_]() MXREF_KERNEL {
+      if (bits == 8) multiply(std::integral_constant<int, 8>());
+      if (bits == 16) multiply(std::integral_constant<int, 16>());
+    });
+  }
+
+  void AddRemaindersTimesDense() {
+    for (std::int64_t column = 0; column < block_.columns; column += kPanel) {
+      MultiplySparse(lhs_, rhs_, column);
+      for (std::int64_t row = 0; row < kGroupRows; ++row) {
+        std::copy_n(work_ + row * kPanel, kPanel,
+                    sparse_ + row * kStride + column);
+      }
+    }
+    if (rhs_.remainders().empty()) return;
+    for (std::int64_t row = 0; row < block_.rows; row += kPanel) {
+      MultiplySparse(rhs_, lhs_, row);
+      for (std::int64_t i = 0; i < kPanel; ++i) {
+        double* sums = sparse_ + (row + i) * kStride;
+        for (std::int64_t column = 0; column < block_.columns; ++column) {
+          sums[column] += work_[column * kPanel + i];
+        }
+      }
+    }
+  }
+
+  void AddRemaindersTimesRemainders() {
+    auto first = rhs_.remainders().begin();
+    auto last = first;
+    const auto end = rhs_.remainders().end();
+    for (std::int32_t k = -1; const Remainder a : lhs_.remainders()) {
+      if (a.k != k) {
+        k = a.k;
+        for (first = last; first != end && first->k < k;) ++first;
+        for (last = first; last != end && last->k == k;) ++last;
+      }
+      double* sums = sparse_ + a.row * kStride;
+      for (auto b = first; b != last; ++b) sums[b->row] += a.value * b->value;
+    }
+  }
+
+  // These products make their sums NaN or Inf, so units do not matter, and
+  // neither does adding one twice.
+  void AddNonFinite(const IntegerRows& own, const IntegerRows& other,
+                    std::int64_t own_stride, std::int64_t other_stride) {
+    const Run rows = other.rows();
+    for (const Remainder& special : own.non_finite()) {
+      ReadTile(problem_, other.operand(), Batches(block_.batch, 1),
+               Depths(special.k, 1), rows, rows.count, work_);
+      for (std::int64_t i = 0; i < rows.count; ++i) {
+        sparse_[special.row * own_stride + i * other_stride] +=
+            special.value * work_[i];
+      }
+    }
+  }
+
+  MXREF_INLINE void JoinParts(std::int64_t row, std::int64_t column,
+                              Doubles& sum, Doubles& bound) const {
+    const std::int64_t at = row * kStride + column;
+    const Doubles unit = lhs_.units()[row] * Load(rhs_.units() + column);
+    sum = __builtin_convertvector(Load<Ints>(low_ + at), Doubles);
+    if (bits_ == 16) {
+      sum += 0x1p16 * __builtin_convertvector(Load<Ints>(high_ + at), Doubles);
+    }
+    sum *= unit;
+    bound = Doubles{};
+    if (!has_sparse_) return;
+    const RowSummaries& a = lhs_.summaries();
+    const RowSummaries& b = rhs_.summaries();
+    const Doubles dense = sum;
+    const Doubles sparse = Load(sparse_ + at) * unit;
+    const Doubles mass =
+        lhs_.remainder_norms()[row] * Load(b.norms() + column) +
+        a.norms()[row] * Load(rhs_.remainder_norms() + column);
+    sum = dense + sparse;
+    bound = ErrorBound(mass, a.quanta()[row] * Load(b.quanta() + column),
+                       lhs_.most_remainders() + rhs_.most_remainders() + 2) +
+            FiniteOrZero(Abs(AdditionError(dense, sparse, sum)));
+  }
+
+  void FinishStrip(std::int64_t first, std::int64_t rows,
+                   std::vector<Element>& undecided) const {
+    double* sums = work_;
+    double* bounds = work_ + kStrip * kStride + kLanes;
+    Dispatch(problem_.execution.isa, [=, copy = *this]() MXREF_KERNEL {
+      const std::int64_t columns = copy.block_.columns;
+      for (std::int64_t row = 0; row < rows; ++row) {
+        for (std::int64_t column = 0; column < columns; column += kLanes) {
+          Doubles sum;
+          Doubles bound;
+          copy.JoinParts(first + row, column, sum, bound);
+          Store(sum, sums + row * columns + column);
+          Store(bound, bounds + row * columns + column);
+        }
+      }
+    });
+    FinishBlock(
+        problem_,
+        {block_.batch, block_.row + first, block_.column, rows, block_.columns},
+        sums, bounds, undecided);
+  }
+
+  const Problem& problem_;
+  Block block_;
+  int bits_;
+  const IntegerRows& lhs_;
+  const IntegerRows& rhs_;
+  std::int32_t* low_;
+  std::int32_t* high_;
+  double* sparse_;
+  double* work_;
+  bool has_sparse_ = false;
+};
+
+}  // namespace
+
+void SolveIntegerBlock(const Problem& problem, std::int64_t batch, int bits,
+                       const IntegerRows& lhs, const IntegerRows& rhs) {
+  problem.Count(bits == 8 ? Path::kInt8 : Path::kInt16);
+  IntegerBlock(problem, batch, bits, lhs, rhs).Solve();
+}
+
+}  // namespace mxref::contraction

@@ -1,0 +1,257 @@
+#include "numerics/contraction/integer_rows.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+namespace mxref::contraction {
+namespace {
+
+// The shortest run of depth after which sums are carried.
+constexpr std::int64_t kShortestRun = 16;
+// What an int32 has room for above 16 bits.
+constexpr double kRoom = 0x1p31 - 0x1p17;
+
+// A row's unit puts its typical value between half of this and this. Finer
+// units leave a smaller remainder, but need carrying more often.
+constexpr double TypicalInteger(int bits) { return bits == 8 ? 40 : 4700; }
+// Beyond this share, the remainder costs more than wider elements do.
+constexpr double LargestShare(int bits) { return bits == 8 ? 0.005 : 0.06; }
+// A NaN or an Inf costs as much as this many remainders.
+constexpr std::int64_t kNonFiniteCost = 8;
+
+// One more word than needed keeps panels out of each other's cache sets.
+std::int64_t PanelStride(std::int64_t depth, int bits) {
+  return (RoundUp(depth, kTileSide) * bits / 32 + 1) * kPanel;
+}
+
+}  // namespace
+
+std::int64_t IntegerRows::PackedWords(std::int64_t depth, int bits) {
+  return kGroupRows / kPanel * PanelStride(depth, bits);
+}
+
+template <typename Visit>
+bool IntegerRows::ForEachTile(Visit visit) {
+  thread_local Scratch<double> scratch;
+  double* tile = scratch.Get(kTileSide * kTileSide);
+  for (std::int64_t k = 0; k < problem_.depth(); k += kTileSide) {
+    const std::int64_t depth = std::min(kTileSide, problem_.depth() - k);
+    for (std::int64_t row = 0; row < rows_.count; row += kTileSide) {
+      const std::int64_t count = std::min(kTileSide, rows_.count - row);
+      const std::int64_t width = RoundUp(count, 2 * kPanel);
+      ReadTile(problem_, operand_, Batches(batch_, 1), Depths(k, depth),
+               Rows(rows_.begin + row, count), width, tile);
+      std::fill(tile + depth * width, tile + kTileSide * width, 0);
+      if (!visit(tile, k, row, width)) return false;
+    }
+  }
+  return true;
+}
+
+void IntegerRows::Survey() {
+  const Isa isa = problem_.execution.isa;
+  summaries_.Reset(kGroupRows);
+  ForEachTile([&](const double* tile, std::int64_t, std::int64_t row,
+                  std::int64_t width) {
+    summaries_.AddTile(isa, tile, kTileSide, row, width);
+    Dispatch(isa, [&]() MXREF_KERNEL {
+      for (std::int64_t i = 0; i < width; i += kLanes) {
+        Doubles lowest = Load(&lowest_[row + i]);
+        Doubles highest = Load(&highest_[row + i]);
+        Longs non_zeros = {};
+        Longs logs = {};  // The high bits of an f64 are nearly its logarithm.
+        for (std::int64_t k = 0; k < kTileSide; ++k) {
+          const Doubles value = FiniteOrZero(Load(tile + k * width + i));
+          const Longs log = BitsOf(Abs(value)) >> 40;
+          lowest = Min(lowest, value);
+          highest = Max(highest, value);
+          non_zeros = log != 0 ? non_zeros + 1 : non_zeros;
+          logs += log;
+        }
+        Store(lowest, &lowest_[row + i]);
+        Store(highest, &highest_[row + i]);
+        for (int j = 0; j < kLanes; ++j) {
+          non_zeros_[row + i + j] += static_cast<double>(non_zeros[j]);
+          log_sums_[row + i + j] += static_cast<double>(logs[j]);
+        }
+      }
+    });
+    return true;
+  });
+  summaries_.Finish();
+}
+
+bool IntegerRows::HoldsWhole(std::int64_t row, int bits) const {
+  const double limit = summaries_.quanta()[row] * (1 << (bits - 1));
+  return lowest_[row] >= -limit && highest_[row] < limit;
+}
+
+std::int64_t IntegerRows::CountInt8Rows() const {
+  std::int64_t count = 0;
+  for (std::int64_t row = 0; row < rows_.count; ++row) {
+    if (HoldsWhole(row, 8)) ++count;
+  }
+  return count;
+}
+
+double IntegerRows::ChooseUnit(std::int64_t row, int bits) const {
+  const double quantum = summaries_.quanta()[row];
+  if (non_zeros_[row] == 0) return 1;
+  if (bits == 8 && HoldsWhole(row, bits)) return quantum;
+  // Outliers sway the geometric mean far less than the root mean square.
+  const auto geometric_mean = std::bit_cast<double>(
+      static_cast<std::int64_t>(log_sums_[row] / non_zeros_[row]) << 40);
+  const double typical =
+      std::min(summaries_.norms()[row] / std::sqrt(non_zeros_[row]),
+               2.5 * geometric_mean);
+  return std::max(quantum,
+                  std::ldexp(2, std::ilogb(typical / TypicalInteger(bits))));
+}
+
+// Packs a tile's depth of kLanes rows, and sets bit k of a row's `misfits` if
+// its element k is left out.
+template <int kBits>
+MXREF_INLINE void IntegerRows::PackLanes(const double* values,
+                                         std::int64_t width, std::int64_t row,
+                                         std::int32_t* words,
+                                         std::uint64_t* misfits) {
+  constexpr int kPerWord = 32 / kBits;
+  constexpr int kRunWords = kShortestRun / kPerWord;
+  constexpr double kLimit = 1 << (kBits - 1);
+  // Adding it rounds to an integer, and leaves that in the low bits.
+  constexpr double kShifter = 0x1.8p52;
+  const Doubles per_unit = 1 / Load(&units_[row]);
+  Longs left_out = {};
+  Doubles total = {};
+  Doubles squares[kTileSide / kShortestRun];
+  for (int run = 0; run < kTileSide / kShortestRun; ++run) {
+    Longs packed[kRunWords] = {};
+    Longs run_left_out = {};
+    Doubles square = {};
+#pragma GCC unroll 16
+    for (int k = 0; k < kShortestRun; ++k, values += width) {
+      const Doubles value = Load(values) * per_unit;
+      const Doubles shifted =
+          Min(Max(value, Splat(-kLimit)), Splat(kLimit - 1)) + kShifter;
+      const Longs fits = shifted - kShifter == value;
+      const Longs integer = BitsOf(shifted) & ((1 << kBits) - 1);
+      Longs& word = packed[k / kPerWord];
+      word = fits ? word | (integer << (k % kPerWord * kBits)) : word;
+      run_left_out = fits ? run_left_out : run_left_out | (1 << k);
+      if constexpr (kBits == 8) {
+        total = fits ? total + value : total;
+      } else {
+        square = fits ? square + value * value : square;
+      }
+    }
+    // A run that could overflow all by itself goes to the remainder whole.
+    const Longs safe = square <= kRoom;
+    squares[run] = safe ? square : Doubles{};
+    left_out |= (safe ? run_left_out : Longs{} + 0xffff)
+                << (run * kShortestRun);
+    for (int i = 0; i < kRunWords; ++i, words += kPanel) {
+      Store(__builtin_convertvector(packed[i] & safe, Ints) ^ bias_, words);
+    }
+  }
+  Store(left_out, misfits);
+  Store(Load(&totals_[row]) + total, &totals_[row]);
+  const Doubles halves[2] = {squares[0] + squares[1], squares[2] + squares[3]};
+  const Doubles largest[3] = {
+      Max(Max(squares[0], squares[1]), Max(squares[2], squares[3])),
+      Max(halves[0], halves[1]), halves[0] + halves[1]};
+  for (int i = 0; i < 3; ++i) {
+    Store(Max(Load(&run_squares_[i][row]), largest[i]), &run_squares_[i][row]);
+  }
+}
+
+void IntegerRows::AddMisfit(double value, std::int64_t row, std::int64_t k) {
+  if (value == 0 || has_nan_[row]) return;
+  const Remainder misfit = {value / units_[row], static_cast<std::int32_t>(row),
+                            static_cast<std::int32_t>(k)};
+  if (std::isfinite(value)) {
+    remainders_.push_back(misfit);
+    remainder_norms_[row] += value * value;
+  } else {
+    non_finite_.push_back(misfit);
+    has_nan_[row] = std::isnan(value);
+  }
+}
+
+void IntegerRows::SortRemainders() {
+  if (remainders_.empty()) return;
+  std::vector<std::int32_t> starts(problem_.depth() + 1);
+  std::array<std::int64_t, kGroupRows> per_row = {};
+  for (const Remainder& remainder : remainders_) {
+    ++starts[remainder.k + 1];
+    ++per_row[remainder.row];
+  }
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<Remainder> sorted(remainders_.size());
+  for (const Remainder& remainder : remainders_) {
+    sorted[starts[remainder.k]++] = remainder;
+  }
+  remainders_ = std::move(sorted);
+  most_remainders_ = std::ranges::max(per_row);
+  for (double& norm : remainder_norms_) norm = std::sqrt(norm) * kBoundMargin;
+}
+
+bool IntegerRows::Pack(int bits, bool biased, std::int32_t* panels) {
+  for (std::int64_t row = 0; row < kGroupRows; ++row) {
+    if (summaries_.norms()[row] == kInfinity) return false;
+    units_[row] = ChooseUnit(row, bits);
+  }
+  panels_ = panels;
+  panel_stride_ = PanelStride(problem_.depth(), bits);
+  bias_ = biased && bits == 8 ? static_cast<std::int32_t>(0x80808080) : 0;
+  totals_ = remainder_norms_ = {};
+  run_squares_ = {};
+  has_nan_ = {};
+  remainders_.clear();
+  non_finite_.clear();
+  const double budget =
+      LargestShare(bits) *
+      static_cast<double>(std::max(rows_.count, kTileSide) * problem_.depth());
+
+  const bool sparse = ForEachTile([&](const double* tile, std::int64_t k,
+                                      std::int64_t first, std::int64_t width) {
+    std::uint64_t misfits[kTileSide];
+    Dispatch(problem_.execution.isa, [&]() MXREF_KERNEL {
+      for (std::int64_t i = 0; i < width; i += kLanes) {
+        const std::int64_t row = first + i;
+        std::int32_t* words = panels + row / kPanel * panel_stride_ +
+                              k * bits / 32 * kPanel + row % kPanel;
+        if (bits == 8) PackLanes<8>(tile + i, width, row, words, misfits + i);
+        if (bits == 16) PackLanes<16>(tile + i, width, row, words, misfits + i);
+      }
+    });
+    for (std::int64_t i = 0; i < width; ++i) {
+      for (std::uint64_t left = misfits[i]; left != 0; left &= left - 1) {
+        const int j = std::countr_zero(left);
+        AddMisfit(tile[j * width + i], first + i, k + j);
+      }
+    }
+    return static_cast<double>(remainders_.size() +
+                               kNonFiniteCost * non_finite_.size()) <= budget;
+  });
+  if (sparse) SortRemainders();
+  return sparse;
+}
+
+std::int64_t IntegerRows::SafeDepth(const IntegerRows& a,
+                                    const IntegerRows& b) {
+  // By Cauchy and Schwarz, no run's products add up to more than this.
+  const auto largest_sum = [&](int size) {
+    return std::sqrt(std::ranges::max(a.run_squares_[size]) *
+                     std::ranges::max(b.run_squares_[size]));
+  };
+  const auto tiles = static_cast<std::int64_t>(kRoom / (largest_sum(2) + 1));
+  if (tiles > 0) return tiles * kTileSide;
+  return largest_sum(1) <= kRoom ? 2 * kShortestRun : kShortestRun;
+}
+
+}  // namespace mxref::contraction

@@ -1,0 +1,118 @@
+// Rows of an operand as small integers times one power of two a row, and a
+// sparse remainder for the values that are no such integer.
+
+#ifndef MXREF_NUMERICS_CONTRACTION_INTEGER_ROWS_H_
+#define MXREF_NUMERICS_CONTRACTION_INTEGER_ROWS_H_
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "numerics/contraction/kernels.h"
+#include "numerics/contraction/problem.h"
+#include "numerics/contraction/proof.h"
+#include "numerics/contraction/tiles.h"
+
+namespace mxref::contraction {
+
+// The most rows in an IntegerRows.
+inline constexpr std::int64_t kGroupRows = 192;
+// No sum of this many 8-bit products leaves an int32.
+inline constexpr std::int64_t kLargestIntegerDepth = 1 << 16;
+
+// A value that the panels hold as zero.
+struct Remainder {
+  double value;  // In its row's unit.
+  std::int32_t row;
+  std::int32_t k;
+};
+
+class IntegerRows {
+ public:
+  IntegerRows(const Problem& problem, const Operand& operand,
+              std::int64_t batch, Run rows)
+      : problem_(problem), operand_(operand), batch_(batch), rows_(rows) {}
+
+  // The words that the panels of kGroupRows rows take.
+  static std::int64_t PackedWords(std::int64_t depth, int bits);
+
+  // The first pass over the values, which the rest needs.
+  void Survey();
+
+  // How many rows int8 holds whole.
+  std::int64_t CountInt8Rows() const;
+
+  // The second pass, into `panels`. False if the remainder is not sparse. Each
+  // 8-bit element of a `biased` panel is 128 too large.
+  bool Pack(int bits, bool biased, std::int32_t* panels);
+
+  // How many elements of depth two groups' products can be summed over, on top
+  // of 16 bits, without leaving an int32.
+  static std::int64_t SafeDepth(const IntegerRows& a, const IntegerRows& b);
+
+  const Operand& operand() const { return operand_; }
+  Run rows() const { return rows_; }
+  const RowSummaries& summaries() const { return summaries_; }
+  const std::int32_t* panel(std::int64_t row) const {
+    return panels_ + row / kPanel * panel_stride_;
+  }
+  std::int64_t panel_stride() const { return panel_stride_; }
+  std::int32_t bias() const { return bias_; }
+
+  // For each row: its unit, the sum of its integers, and the norm of its
+  // remainder.
+  const double* units() const { return units_.data(); }
+  const double* totals() const { return totals_.data(); }
+  const double* remainder_norms() const { return remainder_norms_.data(); }
+
+  // In the order of k.
+  const std::vector<Remainder>& remainders() const { return remainders_; }
+  // The most that one row has.
+  std::int64_t most_remainders() const { return most_remainders_; }
+  // NaN and Inf. After a row's first NaN, the rest do not matter.
+  const std::vector<Remainder>& non_finite() const { return non_finite_; }
+
+ private:
+  using PerRow = std::array<double, kGroupRows>;
+
+  // Calls visit(tile, k, row, width) until it returns false. A tile has a depth
+  // of kTileSide, padded with zeros.
+  template <typename Visit>
+  bool ForEachTile(Visit visit);
+
+  bool HoldsWhole(std::int64_t row, int bits) const;
+  double ChooseUnit(std::int64_t row, int bits) const;
+  template <int kBits>
+  void PackLanes(const double* values, std::int64_t width, std::int64_t row,
+                 std::int32_t* words, std::uint64_t* misfits);
+  void AddMisfit(double value, std::int64_t row, std::int64_t k);
+  void SortRemainders();
+
+  const Problem& problem_;
+  const Operand& operand_;
+  std::int64_t batch_;
+  Run rows_;
+
+  RowSummaries summaries_;
+  PerRow lowest_ = {};
+  PerRow highest_ = {};
+  PerRow non_zeros_ = {};
+  PerRow log_sums_ = {};
+
+  const std::int32_t* panels_ = nullptr;
+  std::int64_t panel_stride_ = 0;
+  std::int32_t bias_ = 0;
+  PerRow units_ = {};
+  PerRow totals_ = {};
+  PerRow remainder_norms_ = {};
+  // For each row, the largest sum of squares in a run of 16, 32 and 64.
+  std::array<PerRow, 3> run_squares_ = {};
+  std::array<bool, kGroupRows> has_nan_ = {};
+  std::vector<Remainder> remainders_;
+  std::vector<Remainder> non_finite_;
+  std::int64_t most_remainders_ = 0;
+};
+
+}  // namespace mxref::contraction
+
+#endif  // MXREF_NUMERICS_CONTRACTION_INTEGER_ROWS_H_

@@ -1,0 +1,235 @@
+#include "numerics/contraction/kernels.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "numerics/contraction/vectors.h"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
+namespace mxref::contraction {
+namespace {
+
+// A machine's vectors, and how many rows of two vectors its registers hold.
+// Vectors pass by reference, which is the same in every calling convention.
+struct Portable {
+  using Floats = double __attribute__((vector_size(16)));
+  static constexpr int kRows = 4;
+
+  static void MultiplyAdd(const Floats& a, const Floats& b, Floats& sum) {
+    sum += a * b;
+  }
+};
+
+#if defined(__x86_64__)
+struct Avx2 {
+  using Floats = double __attribute__((vector_size(32)));
+  using Words = std::int32_t __attribute__((vector_size(32)));
+  static constexpr int kRows = 4;
+
+  MXREF_TARGET_AVX2 static void MultiplyAdd(const Floats& a, const Floats& b,
+                                            Floats& sum) {
+    sum = _mm256_fmadd_pd(a, b, sum);
+  }
+
+  template <int kBits>
+  MXREF_TARGET_AVX2 static void AddDots(const Words& a, const Words& b,
+                                        Words& sum) {
+    sum += reinterpret_cast<Words>(_mm256_madd_epi16(
+        reinterpret_cast<__m256i>(a), reinterpret_cast<__m256i>(b)));
+  }
+};
+
+struct Avx512 {
+  using Floats = double __attribute__((vector_size(64)));
+  using Words = std::int32_t __attribute__((vector_size(64)));
+  static constexpr int kRows = 8;
+
+  MXREF_TARGET_AVX512 static void MultiplyAdd(const Floats& a, const Floats& b,
+                                              Floats& sum) {
+    sum = _mm512_fmadd_pd(a, b, sum);
+  }
+
+  // In assembly, since compilers split vpdpwssd into two slower instructions.
+  template <int kBits>
+  MXREF_TARGET_AVX512 static void AddDots(const Words& a, const Words& b,
+                                          Words& sum) {
+    Words total = sum;
+    if constexpr (kBits == 8) {
+      asm("vpdpbusd %1, %2, %0" : "+v"(total) : "v"(a), "v"(b));
+    } else {
+      asm("vpdpwssd %1, %2, %0" : "+v"(total) : "v"(a), "v"(b));
+    }
+    sum = total;
+  }
+};
+#endif
+
+#define MXREF_UNROLL _Pragma("GCC unroll 16")
+
+template <typename Machine, int kLevels, typename Floats>
+MXREF_INLINE void AddProduct(const Floats& a, const Floats& b,
+                             Floats (&sums)[kLevels]) {
+  Floats rest = sums[0];
+  Machine::MultiplyAdd(a, b, sums[0]);
+  if constexpr (kLevels > 1) {
+    rest -= sums[0];
+    Machine::MultiplyAdd(a, b, rest);
+    MXREF_UNROLL for (int level = 1; level < kLevels - 1; ++level) {
+      const Floats before = sums[level];
+      sums[level] += rest;
+      rest += before - sums[level];
+    }
+    sums[kLevels - 1] += rest;
+  }
+}
+
+// kRows rows by two vectors of columns.
+template <typename Machine, int kLevels, int kRows>
+MXREF_INLINE void MultiplyFloatPart(const FloatTile& tile, std::int64_t row,
+                                    std::int64_t column) {
+  using Floats = typename Machine::Floats;
+  constexpr int kWidth = sizeof(Floats) / sizeof(double);
+  double* const first = tile.sums + row * tile.row_stride + column;
+  const auto place = [&](int i, int level) {
+    return first + i / 2 * tile.row_stride + i % 2 * kWidth +
+           level * tile.level_stride;
+  };
+  // A single level sums each piece from zero, which keeps its error small.
+  Floats sums[2 * kRows][kLevels];
+  MXREF_UNROLL for (int i = 0; i < 2 * kRows; ++i) {
+    MXREF_UNROLL for (int level = 0; level < kLevels; ++level) {
+      sums[i][level] = kLevels > 1 ? Load<Floats>(place(i, level)) : Floats{};
+    }
+  }
+  const double* lhs = tile.lhs + row;
+  const double* rhs = tile.rhs + column;
+  for (std::int64_t k = tile.depth; k > 0; --k, lhs += kPanel, rhs += kPanel) {
+    const Floats b[2] = {Load<Floats>(rhs), Load<Floats>(rhs + kWidth)};
+    MXREF_UNROLL for (int i = 0; i < 2 * kRows; ++i) {
+      AddProduct<Machine>(lhs[i / 2] - Floats{}, b[i % 2], sums[i]);
+    }
+  }
+  MXREF_UNROLL for (int i = 0; i < 2 * kRows; ++i) {
+    if constexpr (kLevels == 1) sums[i][0] += Load<Floats>(place(i, 0));
+    MXREF_UNROLL for (int level = 0; level < kLevels; ++level) {
+      Store(sums[i][level], place(i, level));
+    }
+  }
+}
+
+template <typename Machine, int kLevels>
+MXREF_INLINE void MultiplyFloatTile(const FloatTile tile) {
+  constexpr int kRows = Machine::kRows / (kLevels > 2 ? 4 : kLevels);
+  constexpr int kColumns =
+      2 * sizeof(typename Machine::Floats) / sizeof(double);
+  for (std::int64_t row = 0; row < tile.rows; row += kRows) {
+    for (std::int64_t column = 0; column < kPanel; column += kColumns) {
+      MultiplyFloatPart<Machine, kLevels, kRows>(tile, row, column);
+    }
+  }
+}
+
+template <typename Machine>
+MXREF_INLINE void MultiplyFloatsOn(int levels, const FloatTile& tile) {
+  if (levels == 1) MultiplyFloatTile<Machine, 1>(tile);
+  if (levels == 2) MultiplyFloatTile<Machine, 2>(tile);
+  if (levels == 3) MultiplyFloatTile<Machine, 3>(tile);
+  if (levels == kMostLevels) MultiplyFloatTile<Machine, kMostLevels>(tile);
+}
+
+#if defined(__x86_64__)
+// Machine::kRows rows by two vectors of columns.
+template <typename Machine, int kBits>
+MXREF_INLINE void MultiplyIntegerPart(const IntegerTile& tile, std::int64_t row,
+                                      std::int64_t column) {
+  using Words = typename Machine::Words;
+  constexpr int kWidth = sizeof(Words) / sizeof(std::int32_t);
+  constexpr int kSums = 2 * Machine::kRows;
+  const auto place = [&](int i) {
+    return (row + i / 2) * tile.row_stride + column + i % 2 * kWidth;
+  };
+  Words sums[kSums];
+  MXREF_UNROLL for (int i = 0; i < kSums; ++i) {
+    sums[i] = Load<Words>(tile.low + place(i));
+  }
+  const std::int32_t* lhs = tile.lhs + row;
+  const std::int32_t* rhs = tile.rhs + column / kPanel * tile.panel_stride;
+  const std::int64_t second = kWidth == kPanel ? tile.panel_stride : kWidth;
+  for (std::int64_t left = tile.words; left > 0; left -= tile.carry_words) {
+    for (std::int64_t word = std::min(left, tile.carry_words); word > 0;
+         --word, lhs += kPanel, rhs += kPanel) {
+      const Words b[2] = {Load<Words>(rhs), Load<Words>(rhs + second)};
+      MXREF_UNROLL for (int i = 0; i < kSums; ++i) {
+        Machine::template AddDots<kBits>(lhs[i / 2] - Words{}, b[i % 2],
+                                         sums[i]);
+      }
+    }
+    if constexpr (kBits == 16) {
+      MXREF_UNROLL for (int i = 0; i < kSums; ++i) {
+        std::int32_t* high = tile.high + place(i);
+        Store(Load<Words>(high) + (sums[i] >> 16), high);
+        sums[i] &= 0xffff;
+      }
+    }
+  }
+  MXREF_UNROLL for (int i = 0; i < kSums; ++i) {
+    Store(sums[i], tile.low + place(i));
+  }
+}
+
+template <typename Machine, int kBits>
+MXREF_INLINE void MultiplyIntegerTile(const IntegerTile tile) {
+  constexpr int kColumns =
+      2 * sizeof(typename Machine::Words) / sizeof(std::int32_t);
+  for (std::int64_t row = 0; row < kPanel; row += Machine::kRows) {
+    for (std::int64_t column = 0; column < 2 * kPanel; column += kColumns) {
+      MultiplyIntegerPart<Machine, kBits>(tile, row, column);
+    }
+  }
+}
+
+MXREF_TARGET_AVX2 __attribute__((flatten)) void FloatsOnAvx2(
+    int levels, const FloatTile& tile) {
+  MultiplyFloatsOn<Avx2>(levels, tile);
+}
+
+MXREF_TARGET_AVX512 __attribute__((flatten)) void FloatsOnAvx512(
+    int levels, const FloatTile& tile) {
+  MultiplyFloatsOn<Avx512>(levels, tile);
+}
+
+MXREF_TARGET_AVX2 __attribute__((flatten)) void IntegersOnAvx2(
+    const IntegerTile& tile) {
+  MultiplyIntegerTile<Avx2, 16>(tile);
+}
+
+MXREF_TARGET_AVX512 __attribute__((flatten)) void IntegersOnAvx512(
+    int bits, const IntegerTile& tile) {
+  if (bits == 8) MultiplyIntegerTile<Avx512, 8>(tile);
+  if (bits == 16) MultiplyIntegerTile<Avx512, 16>(tile);
+}
+#endif
+
+}  // namespace
+
+void MultiplyFloats([[maybe_unused]] Isa isa, int levels,
+                    const FloatTile& tile) {
+#if defined(__x86_64__)
+  if (isa == Isa::kAvx512) return FloatsOnAvx512(levels, tile);
+  if (isa == Isa::kAvx2) return FloatsOnAvx2(levels, tile);
+#endif
+  MultiplyFloatsOn<Portable>(levels, tile);
+}
+
+void MultiplyIntegers([[maybe_unused]] Isa isa, [[maybe_unused]] int bits,
+                      [[maybe_unused]] const IntegerTile& tile) {
+#if defined(__x86_64__)
+  if (isa == Isa::kAvx512) IntegersOnAvx512(bits, tile);
+  if (isa == Isa::kAvx2) IntegersOnAvx2(tile);
+#endif
+}
+
+}  // namespace mxref::contraction

@@ -1,0 +1,61 @@
+// The innermost loops of the matrix products.
+//
+// A panel holds kPanel rows of an operand, depth first: element k of row i is
+// at k * kPanel + i. An integer panel has a 32-bit word in that place, with two
+// or four consecutive elements of the row.
+
+#ifndef MXREF_NUMERICS_CONTRACTION_KERNELS_H_
+#define MXREF_NUMERICS_CONTRACTION_KERNELS_H_
+
+#include <cstdint>
+
+#include "mxref/numerics/execution.h"
+
+namespace mxref::contraction {
+
+inline constexpr std::int64_t kPanel = 16;
+inline constexpr int kMostLevels = 4;
+
+// One panel of each operand, and a square of sums.
+struct FloatTile {
+  const double* lhs;
+  const double* rhs;
+  std::int64_t rows;  // Those of the lhs that matter.
+  std::int64_t depth;
+  double* sums;
+  std::int64_t row_stride;
+  std::int64_t level_stride;
+};
+
+// With one level, adds the dot products to the sums. With more, each product is
+// added to the first level, what that addition rounds away to the second, and
+// so on. That needs every sum but the last to stay within one binade.
+void MultiplyFloats(Isa isa, int levels, const FloatTile& tile);
+
+// Whether MultiplyFloats rounds a * b + c once.
+inline bool FusesProducts(Isa isa) { return isa != Isa::kPortable; }
+
+// One panel of the lhs, two of the rhs, and sums that are high * 2^16 + low.
+struct IntegerTile {
+  const std::int32_t* lhs;
+  const std::int32_t* rhs;
+  std::int64_t panel_stride;
+  std::int64_t words;
+  // With 16-bit elements, low is carried into high after this many words.
+  std::int64_t carry_words;
+  std::int32_t* low;
+  std::int32_t* high;
+  std::int64_t row_stride;
+};
+
+// Whether `isa` has a kernel for elements of 8 or 16 bits that beats f64.
+inline bool HasIntegerKernel(Isa isa, int bits) {
+  return bits == 8 ? isa == Isa::kAvx512 : isa != Isa::kPortable;
+}
+
+// With 8-bit elements, the rhs is unsigned, low wraps, and high is not used.
+void MultiplyIntegers(Isa isa, int bits, const IntegerTile& tile);
+
+}  // namespace mxref::contraction
+
+#endif  // MXREF_NUMERICS_CONTRACTION_KERNELS_H_

@@ -1,0 +1,62 @@
+// When a sum of products in f64 is exact, and how far off it is otherwise.
+//
+// Two numbers describe a row: its norm, and its quantum, the largest power of
+// two that divides all of it. In the dot product of two rows, every partial sum
+// in any order is a multiple of the product of the quanta, and by Cauchy and
+// Schwarz no larger than the product of the norms. If that is at most 2^53
+// quanta, every partial sum is an f64 value, and nothing is ever rounded.
+
+#ifndef MXREF_NUMERICS_CONTRACTION_PROOF_H_
+#define MXREF_NUMERICS_CONTRACTION_PROOF_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "mxref/numerics/execution.h"
+#include "numerics/contraction/vectors.h"
+
+namespace mxref::contraction {
+
+// Makes up for the roundings in computing a bound itself.
+inline constexpr double kBoundMargin = 1 + 0x1p-10;
+
+// The norms and quanta of some rows. NaN and Inf count as zero: while nothing
+// overflows, f64 arithmetic gives a sum with such terms its right class.
+class RowSummaries {
+ public:
+  // Starts anew. Past `rows`, the arrays describe a vector's worth of zeros.
+  void Reset(std::int64_t rows);
+
+  // Takes in tile[k * width + i] as element k of row first + i. `width` is a
+  // multiple of kLanes.
+  void AddTile(Isa isa, const double* tile, std::int64_t depth,
+               std::int64_t first, std::int64_t width);
+
+  // Call once, after the last tile.
+  void Finish();
+
+  // At least the true norm. Inf for a row so large or so fine that f64 might
+  // overflow or underflow on it.
+  const double* norms() const { return norms_.data(); }
+  const double* quanta() const { return quanta_.data(); }
+
+ private:
+  std::vector<double> norms_;
+  std::vector<double> quanta_;
+};
+
+// The most that an f64 sum is off, if its terms are multiples of `quantum`,
+// their magnitudes add up to at most `mass`, and none passes through more than
+// `roundings` operations. Zero if the sum is exact, and Inf if nothing is
+// known.
+MXREF_INLINE Doubles ErrorBound(Doubles mass, Doubles quantum,
+                                std::int64_t roundings) {
+  const Doubles bound =
+      mass * (static_cast<double>(roundings) * 0x1p-53 * kBoundMargin);
+  const Doubles known = mass < kInfinity ? bound : Splat(kInfinity);
+  return mass <= quantum * 0x1p53 ? Doubles{} : known;
+}
+
+}  // namespace mxref::contraction
+
+#endif  // MXREF_NUMERICS_CONTRACTION_PROOF_H_

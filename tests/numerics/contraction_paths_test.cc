@@ -1,0 +1,245 @@
+// The tuned paths against the oracle.
+
+#include <algorithm>
+#include <cfenv>
+#include <cmath>
+#include <cstdint>
+#include <initializer_list>
+
+#include "mxref/numerics/memory.h"
+#include "numerics/contraction/kernels.h"
+#include "numerics/contraction/paths.h"
+#include "tests/numerics/contraction_cases.h"
+#include "tests/support/testing.h"
+
+namespace mxref::testing {
+namespace {
+
+using contraction::Path;
+
+class PathsTest : public ::testing::Test {
+ protected:
+  // Even the bits of a NaN must be the oracle's.
+  ::testing::AssertionResult MatchesOracle(const Contraction& c) {
+    const Tensor expected = Must(ContractPlainly(c));
+    for (auto& count : counts_) count = 0;
+    for (const Execution& execution : AllExecutions()) {
+      const bool best = execution.isa == BestIsa();
+      const Tensor actual = Must(contraction::ContractCounting(
+          c, execution, best ? &counts_ : nullptr));
+      ::testing::AssertionResult same = SameBits(actual, expected);
+      if (!same || !std::ranges::equal(actual.span<std::byte>(),
+                                       expected.span<std::byte>())) {
+        return ::testing::AssertionFailure()
+               << c.lhs.values.type().ToString() << " by "
+               << c.rhs.values.type().ToString() << " on "
+               << IsaName(execution.isa) << ": " << same.message();
+      }
+    }
+    return ::testing::AssertionSuccess();
+  }
+
+  // Whether the last MatchesOracle took `path` with the best instruction set.
+  bool Took(Path path) const { return counts_[static_cast<int>(path)] > 0; }
+
+  // The same, but true where this CPU has no kernel for the path.
+  bool TookIntegers(Path path, int bits) const {
+    return Took(path) || !contraction::HasIntegerKernel(BestIsa(), bits);
+  }
+
+  static int Rounds(int quick) {
+    return LongTestsEnabled() ? 30 * quick : quick;
+  }
+
+  ContractionMaker make_{1};
+  contraction::PathCounts counts_ = {};
+};
+
+TEST_F(PathsTest, AnyDimensionNumbersTypesAndPolicies) {
+  for (int seed = 0; seed < Rounds(1500); ++seed) {
+    ContractionMaker make(seed);
+    const auto sizes = [&](std::int64_t largest) {
+      Shape shape(make.Between(0, 2));
+      for (std::int64_t& size : shape) {
+        size = make.OneIn(25) ? 0 : make.Between(1, largest);
+      }
+      return shape;
+    };
+    const Shape groups[] = {sizes(4), sizes(4), sizes(4), sizes(5)};
+    ASSERT_TRUE(
+        MatchesOracle(make.Any(groups[0], groups[1], groups[2], groups[3])))
+        << "seed " << seed;
+  }
+}
+
+TEST_F(PathsTest, OddShapesAcrossTiles) {
+  constexpr std::int64_t kSizes[][4] = {
+      {1, 17, 33, 20}, {2, 16, 16, 7},  {1, 1, 70, 131}, {1, 270, 1, 35},
+      {75, 2, 3, 37},  {130, 1, 1, 70}, {1, 1, 2, 2100}, {1, 67, 19, 3}};
+  for (int seed = 0; seed < Rounds(160); ++seed) {
+    const auto& [batch, rows, columns, depth] =
+        kSizes[seed % std::size(kSizes)];
+    ASSERT_TRUE(MatchesOracle(
+        ContractionMaker(seed).Any({batch}, {rows}, {columns}, {depth})))
+        << "seed " << seed;
+  }
+}
+
+TEST_F(PathsTest, IntegerGemmsWithAnyResult) {
+  int integer_gemms = 0;
+  for (int seed = 0; seed < Rounds(20); ++seed) {
+    ContractionMaker make(seed);
+    const auto type = make.Pick<ElementType>(
+        {kF4E2M1FN, kF6E2M3FN, kF8E4M3FN, kF8E5M2, kBF16, kI8, kU8});
+    const Data data = make.Pick(
+        {Data::kGaussian, Data::kOutliers, Data::kNonFinite, Data::kCoarse});
+    Contraction c = make.Matmul(type, 48 + seed % 3, 49, 96 + seed % 7, data);
+    if (type.is_float()) make.AddScales(c, kF8E8M0FNU, 32, 1);
+    make.VaryResult(c);
+    ASSERT_TRUE(MatchesOracle(c)) << "seed " << seed;
+    if (Took(Path::kInt8) || TookIntegers(Path::kInt16, 16)) ++integer_gemms;
+  }
+  EXPECT_GE(integer_gemms, Rounds(12));
+}
+
+TEST_F(PathsTest, Mxfp4TakesInt8AcrossGroups) {
+  Contraction c = make_.Matmul(kF4E2M1FN, 195, 50, 131, Data::kGaussian);
+  make_.AddScales(c, kF8E8M0FNU, 32, 1);
+  EXPECT_TRUE(MatchesOracle(c));
+  EXPECT_TRUE(TookIntegers(Path::kInt8, 8));
+  EXPECT_FALSE(Took(Path::kRemainder));
+
+  std::swap(c.lhs, c.rhs);
+  c.lhs.scale->SetDouble(4, 0x1p-9);
+  c.rhs.scale->SetDouble(193 * 5 + 4, 0x1p30);
+  c.rhs.scale->SetDouble(7, NAN);
+  EXPECT_TRUE(MatchesOracle(c));
+  EXPECT_TRUE(TookIntegers(Path::kInt8, 8));
+  EXPECT_TRUE(TookIntegers(Path::kRemainder, 8));
+}
+
+TEST_F(PathsTest, Int8ExtremesWrap) {
+  Contraction c = make_.Matmul(kI8, 48, 48, 530, Data::kRandomCodes);
+  for (int k = 0; k < 530; ++k) {
+    c.lhs.values.SetInt(k, k == 0 ? 127 : -128);
+    c.rhs.values.SetInt(k, k == 0 ? 127 : -128);
+  }
+  c.result_type = kI16;
+  EXPECT_TRUE(MatchesOracle(c));
+  EXPECT_TRUE(TookIntegers(Path::kInt8, 8));
+}
+
+TEST_F(PathsTest, Bf16TakesInt16AndCarries) {
+  Contraction c = make_.Matmul(kBF16, 48, 50, 600, Data::kOutliers);
+  // Equal rows make the sums as large as their norms allow. One run is so large
+  // that it would overflow all by itself.
+  for (int k = 0; k < 16; ++k) c.lhs.values.SetDouble(32 + k, 6);
+  for (int i = 0; i < 8 * 600; ++i) {
+    c.rhs.values.SetCode(i, c.lhs.values.GetCode(i));
+  }
+  c.result_type = kF64;
+  EXPECT_TRUE(MatchesOracle(c));
+  EXPECT_TRUE(TookIntegers(Path::kInt16, 16));
+  EXPECT_TRUE(TookIntegers(Path::kRemainder, 16));
+}
+
+TEST_F(PathsTest, BatchesOfIntegerGemms) {
+  const Contraction c = {
+      .lhs = {make_.Make(kF8E4M3FN, {48, 6, 96}, Data::kGaussian)},
+      .rhs = {make_.Make(kF8E4M3FN, {6, 96, 48}, Data::kNonFinite)},
+      .dimensions = {{1}, {0}, {2}, {1}},
+      .result_type = kBF16};
+  EXPECT_TRUE(MatchesOracle(c));
+  EXPECT_TRUE(TookIntegers(Path::kInt16, 16));
+}
+
+TEST_F(PathsTest, F32TakesF64AndIsMostlyDecided) {
+  EXPECT_TRUE(MatchesOracle(make_.Matmul(kF32, 70, 48, 140, Data::kGaussian)));
+  EXPECT_TRUE(Took(Path::kF64));
+  EXPECT_FALSE(Took(Path::kLevels));
+}
+
+TEST_F(PathsTest, CancellationTakesLevels) {
+  for (const int spread : {0, 12, 25, 120}) {
+    for (const int survivors : {0, 1}) {
+      Contraction c = make_.Matmul(kF32, 17, 30, 192, Data::kGaussian);
+      make_.AddScales(c, kF8E8M0FNU, 8, spread);
+      ContractionMaker::Cancel(c, survivors);
+      if (survivors > 0) make_.VaryResult(c);
+      EXPECT_TRUE(MatchesOracle(c)) << spread;
+      if (survivors > 0) continue;
+      EXPECT_TRUE(Took(Path::kLevels)) << spread;
+      EXPECT_EQ(Took(Path::kExactDot), spread == 120) << spread;
+    }
+  }
+}
+
+TEST_F(PathsTest, F64ResultsTakeLevels) {
+  Contraction c = make_.Matmul(kF64, 32, 31, 150, Data::kGaussian);
+  c.result_type = kF64;
+  EXPECT_TRUE(MatchesOracle(c));
+  EXPECT_EQ(Took(Path::kLevels), contraction::FusesProducts(BestIsa()));
+}
+
+// Each sum is a tie or a value of the result type, give or take a tiny product.
+TEST_F(PathsTest, NearTiesInEveryMode) {
+  for (const ElementType type : {kF64, kF32, kBF16, kF8E4M3FN}) {
+    for (int mode = 0; mode < 5; ++mode) {
+      Contraction c = make_.Matmul(kF32, 20, 16, 3, Data::kGaussian);
+      for (int row = 0; row < 20; ++row) {
+        const int exponent = -type.format().precision();
+        c.lhs.values.SetDouble(3 * row, make_.Pick({1, -1}));
+        c.lhs.values.SetDouble(3 * row + 1, std::ldexp(row % 5 - 2, exponent));
+        c.lhs.values.SetDouble(3 * row + 2, std::ldexp(1, -30 - 6 * row));
+      }
+      for (int i = 0; i < 16 * 3; ++i) {
+        c.rhs.values.SetDouble(i, i % 3 < 2 ? 1 : make_.Between(-1, 1));
+      }
+      c.result_type = type;
+      c.policy.rounding = static_cast<Rounding>(mode);
+      EXPECT_TRUE(MatchesOracle(c)) << mode;
+      EXPECT_TRUE(Took(Path::kLevels) || Took(Path::kExactDot));
+    }
+  }
+}
+
+TEST_F(PathsTest, SmallShapesHavePathsOfTheirOwn) {
+  EXPECT_TRUE(MatchesOracle(make_.Matmul(kF32, 1, 1, 100000, Data::kSpread)));
+  EXPECT_TRUE(Took(Path::kExactDot));
+  EXPECT_TRUE(
+      MatchesOracle({.lhs = {make_.Make(kF32, {9000, 9}, Data::kCoarse)},
+                     .rhs = {make_.Make(kF16, {9000, 9}, Data::kSpread)},
+                     .dimensions = {{0}, {0}, {1}, {1}},
+                     .result_type = kF32}));
+  EXPECT_TRUE(Took(Path::kSmallBatches));
+}
+
+TEST_F(PathsTest, OnlyWhatF64CannotHoldTakesThePlainLoop) {
+  Contraction c = make_.Matmul(kI64, 5, 5, 5, Data::kGaussian);
+  EXPECT_TRUE(MatchesOracle(c));
+  EXPECT_FALSE(Took(Path::kPlain));
+  c.lhs.values.SetInt(0, (std::int64_t{1} << 53) + 1);
+  EXPECT_TRUE(MatchesOracle(c));
+  EXPECT_TRUE(Took(Path::kPlain));
+}
+
+TEST_F(PathsTest, IgnoresTheCallersRoundingMode) {
+  const Contraction c = make_.Matmul(kF32, 20, 20, 40, Data::kSpread);
+  std::fesetround(FE_DOWNWARD);
+  const auto same = MatchesOracle(c);
+  std::fesetround(FE_TONEAREST);
+  EXPECT_TRUE(same);
+}
+
+TEST_F(PathsTest, WorksWithNoMemoryToPackIn) {
+  const Contraction c = make_.Matmul(kF8E4M3FN, 48, 48, 128, Data::kGaussian);
+  const std::int64_t limit = MemoryLimit();
+  SetMemoryLimit(LiveMemory() + 3 * 48 * 48 * 4);
+  const auto same = MatchesOracle(c);
+  SetMemoryLimit(limit);
+  EXPECT_TRUE(same);
+  EXPECT_TRUE(Took(Path::kF64));
+}
+
+}  // namespace
+}  // namespace mxref::testing

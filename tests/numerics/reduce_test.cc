@@ -1,0 +1,137 @@
+#include "mxref/numerics/reduce.h"
+
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+#include "mxref/numerics/contraction.h"
+#include "tests/numerics/contraction_cases.h"
+#include "tests/support/testing.h"
+
+namespace mxref::testing {
+namespace {
+
+struct Reduction {
+  Reduction(ContractionMaker& make, ElementType type) {
+    const auto shape = make.Pick<Shape>(
+        {{}, {0, 3}, {7}, {5, 3, 4}, {70, 35}, {2, 9, 17}, {130, 3}, {2, 300}});
+    x = make.Make(type, shape, make.AnyData());
+    for (std::int64_t axis = x.rank(); axis-- > 0;) {
+      if (make.OneIn(2)) axes.push_back(axis);
+    }
+    kept = OtherAxes(axes, x.rank());
+    start = make.Make(type, Select(shape, kept), make.AnyData());
+    initial = start;
+    if (make.OneIn(2)) {
+      initial = make.Make(type, {}, make.AnyData());
+      for (std::int64_t i = 0; i < start.size(); ++i) {
+        start.SetCode(i, initial.GetCode(0));
+      }
+    }
+  }
+
+  Tensor x;
+  Tensor initial;
+  Tensor start;  // `initial` in the result's shape.
+  Axes axes;
+  Axes kept;
+};
+
+// Applies `op` to one slice of x after another.
+Tensor FoldInOrder(Elementwise op, const Reduction& r) {
+  const Strides strides = RowMajorStrides(r.x.shape());
+  const auto offsets = [&](const Axes& axes) {
+    const Shape shape = Select(r.x.shape(), axes);
+    std::vector<std::int64_t> all(ElementCount(shape));
+    for (std::int64_t i = 0; i < std::ssize(all); ++i) {
+      const Index index = Unravel(i, shape);
+      for (int j = 0; j < std::ssize(axes); ++j) {
+        all[i] += index[j] * strides[axes[j]];
+      }
+    }
+    return all;
+  };
+  const std::vector<std::int64_t> rows = offsets(r.kept);
+  Tensor total = r.start;
+  for (const std::int64_t depth : offsets(r.axes)) {
+    Tensor slice = Must(total.Clone());
+    for (std::int64_t i = 0; i < slice.size(); ++i) {
+      slice.SetCode(i, r.x.GetCode(rows[i] + depth));
+    }
+    total = Must(ApplyElementwise(op, {{total, slice}}));
+  }
+  return total;
+}
+
+TEST(Reduce, FloatSumsAreDotsWithOnes) {
+  for (int seed = 0; seed < 300; ++seed) {
+    ContractionMaker make(seed);
+    const Reduction r(make, make.AnyFloat());
+    const Shape depth = Select(r.x.shape(), r.axes);
+    const Policy policy = make.AnyPolicy();
+    const Tensor expected = Must(ContractPlainly(
+        {.lhs = {r.x},
+         .rhs = {Floats(kF32, depth,
+                        std::vector<double>(ElementCount(depth), 1))},
+         .dimensions = {.lhs_contracting = r.axes,
+                        .rhs_contracting = OtherAxes({}, std::ssize(depth))},
+         .result_type = r.x.element_type(),
+         .accumulator = r.start,
+         .policy = policy}));
+    for (const Execution& execution : AllExecutions()) {
+      ASSERT_TRUE(SameBits(Must(Reduce(Elementwise::kAdd, r.x, r.initial,
+                                       r.axes, policy, execution)),
+                           expected))
+          << "seed " << seed;
+    }
+  }
+}
+
+TEST(Reduce, OthersEqualAFoldInOrder) {
+  using enum Elementwise;
+  for (int seed = 0; seed < 400; ++seed) {
+    ContractionMaker make(seed);
+    const bool floats = seed % 2 == 0;
+    const Reduction r(make, floats ? make.AnyFloat() : make.AnyInteger());
+    const Elementwise op =
+        floats
+            ? make.Pick({kMaximum, kMinimum, kMaximumNumber, kMinimumNumber})
+            : make.Pick({kMaximum, kMinimum, kAdd, kMultiply, kAnd, kOr, kXor});
+    const Tensor expected = FoldInOrder(op, r);
+    for (const Execution& execution : AllExecutions()) {
+      ASSERT_TRUE(SameBits(
+          Must(Reduce(op, r.x, r.initial, r.axes, {}, execution)), expected))
+          << ElementwiseName(op) << ", seed " << seed;
+    }
+  }
+}
+
+TEST(Reduce, ThreadsShareOneLongRow) {
+  constexpr std::int64_t kSize = 200000;
+  Tensor x = Must(Tensor::Uninitialized(kI64, {kSize}));
+  for (std::int64_t i = 0; i < kSize; ++i) x.SetInt(i, i);
+  EXPECT_EQ(Must(Reduce(Elementwise::kAdd, x, Ints(kI64, {}, {1}), {0}, {},
+                        {.threads = 3}))
+                .GetInt(0),
+            kSize * (kSize - 1) / 2 + 1);
+}
+
+TEST(Reduce, SumsComplexPartsApart) {
+  const Tensor x = Floats(kC64, {2, 2}, {1, INFINITY, 2, 3, 4, 5, 6, 7});
+  EXPECT_TRUE(SameBits(
+      Must(Reduce(Elementwise::kAdd, x, Floats(kC64, {}, {10, 20}), {1})),
+      Floats(kC64, {2}, {13, INFINITY, 20, 32})));
+}
+
+TEST(Reduce, SaysWhatIsWrong) {
+  const Tensor x = Floats(kF32, {2}, {1, 2});
+  const Tensor zero = Floats(kF32, {}, {0});
+  EXPECT_TRUE(FailsWith(Reduce(Elementwise::kMultiply, x, zero, {0}),
+                        "depends on the order"));
+  EXPECT_TRUE(FailsWith(Reduce(Elementwise::kAdd, x, zero, {1}), "axis 1"));
+  EXPECT_TRUE(FailsWith(Reduce(Elementwise::kAdd, x, x, {0}),
+                        "the initial value is 2xf32"));
+}
+
+}  // namespace
+}  // namespace mxref::testing
