@@ -42,6 +42,7 @@ struct RunState {
   bool in_element_body = false;
   int depth = 0;
   std::int64_t iterations = 0;
+  std::int64_t checks_passed = 0;
   std::set<std::string> warnings = {};
 };
 

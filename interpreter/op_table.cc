@@ -14,6 +14,7 @@ const OpTable& OpTable::Get() {
   static const OpTable table = [] {
     OpTable rows;
     AddTritonOps(rows);
+    AddStablehloOps(rows);
     AddUpstreamOps(rows);
     return rows;
   }();

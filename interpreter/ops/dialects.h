@@ -8,6 +8,7 @@
 namespace mxref::interpreter {
 
 void AddTritonOps(OpTable& table);
+void AddStablehloOps(OpTable& table);
 void AddUpstreamOps(OpTable& table);
 
 }  // namespace mxref::interpreter

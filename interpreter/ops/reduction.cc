@@ -40,7 +40,8 @@ absl::StatusOr<std::vector<Tensor>> FoldInOrder(Call& call,
     }
     folded.insert(reduction.elements_first ? folded.begin() : folded.end(),
                   elements.begin(), elements.end());
-    MXREF_ASSIGN_OR_RETURN(folded, call.MapRegion(0, std::move(folded), shape));
+    MXREF_ASSIGN_OR_RETURN(
+        folded, call.MapRegion(reduction.region, std::move(folded), shape));
   }
   for (Tensor& result : folded) {
     MXREF_ASSIGN_OR_RETURN(result, call.BroadcastTo(std::move(result), shape));
@@ -86,7 +87,7 @@ absl::StatusOr<std::vector<Tensor>> ReduceByRegion(Call& call,
       CheckAxes(reduction.axes, inputs[0].rank(), "the reduced dimensions"));
   std::ranges::sort(reduction.axes);
 
-  const std::optional<Elementwise> op = call.region(0).combiner;
+  const std::optional<Elementwise> op = call.region(reduction.region).combiner;
   if (!op || inputs.size() != 1 ||
       !IsOrderFreeReduction(*op, inputs[0].element_type())) {
     return FoldInOrder(call, std::move(reduction));

@@ -19,9 +19,11 @@ struct Reduction {
   // Whether the region takes the elements before the accumulators, as in
   // linalg, and not after them.
   bool elements_first = false;
+  // Which of the call's regions combines.
+  int region = 0;
 };
 
-// Reduces by the call's region 0. A region that only adds gives the exact sum,
+// Reduces by a region of the call. One that only adds gives the exact sum,
 // rounded once. Any other is folded over the elements in row-major order.
 absl::StatusOr<std::vector<Tensor>> ReduceByRegion(Call& call,
                                                    Reduction reduction);

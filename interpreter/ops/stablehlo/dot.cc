@@ -1,0 +1,242 @@
+// The spellings of dot. Each is one contraction.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "interpreter/ops/stablehlo/stablehlo.h"
+
+namespace mxref::interpreter::stablehlo {
+namespace {
+
+constexpr std::int64_t kMaxComponents = 8;
+
+// How one operand enters a dot that names an algorithm.
+struct Split {
+  ElementType precision;
+  // For each product, which component it takes. Component 0 is the operand,
+  // rounded; each further one is what those before it left over, rounded.
+  Index components = {};
+};
+
+struct Algorithm {
+  Split lhs;
+  Split rhs;
+  ElementType accumulator;
+};
+
+absl::StatusOr<ElementType> ReadFloatType(Attributes& fields,
+                                          std::string_view name) {
+  const auto type = fields.Get<ir::Type>(name);
+  if (type.is_tensor_like() && type.element.is_float()) return type.element;
+  return Invalid("%s must be a float type, not %s", name, type.ToString());
+}
+
+absl::StatusOr<Algorithm> ReadAlgorithm(Attributes& fields) {
+  Algorithm algorithm;
+  MXREF_ASSIGN_OR_RETURN(algorithm.lhs.precision,
+                         ReadFloatType(fields, "lhs_precision_type"));
+  MXREF_ASSIGN_OR_RETURN(algorithm.rhs.precision,
+                         ReadFloatType(fields, "rhs_precision_type"));
+  MXREF_ASSIGN_OR_RETURN(algorithm.accumulator,
+                         ReadFloatType(fields, "accumulation_type"));
+  fields.Ignore({"allow_imprecise_accumulation"});
+  std::int64_t lhs_count = fields.Int("lhs_component_count", 1);
+  std::int64_t rhs_count = fields.Int("rhs_component_count", 1);
+  const std::int64_t products = fields.Int("num_primitive_operations", 1);
+  // JAX and XLA leave both counts at 1, and let the products imply them.
+  if (lhs_count == 1 && rhs_count == 1) {
+    if (products == 3 || products == 4) lhs_count = rhs_count = 2;
+    if (products == 6 || products == 9) lhs_count = rhs_count = 3;
+  }
+  if (std::min({lhs_count, rhs_count, products}) < 1 ||
+      std::max(lhs_count, rhs_count) > kMaxComponents ||
+      products > lhs_count * rhs_count) {
+    return Invalid("no algorithm takes %d products of %d and %d components",
+                   products, lhs_count, rhs_count);
+  }
+  // The largest products come first.
+  for (std::int64_t order = 0; order < lhs_count + rhs_count; ++order) {
+    for (std::int64_t i = 0; i <= order && i < lhs_count; ++i) {
+      if (order - i >= rhs_count) continue;
+      algorithm.lhs.components.push_back(i);
+      algorithm.rhs.components.push_back(order - i);
+    }
+  }
+  algorithm.lhs.components.resize(products);
+  algorithm.rhs.components.resize(products);
+  return algorithm;
+}
+
+// Infinities and NaNs count as zero: the leading product alone carries them.
+absl::StatusOr<Tensors> FiniteComponents(const Call& call, const Tensor& x,
+                                         const Tensor& leading,
+                                         std::int64_t count) {
+  MXREF_ASSIGN_OR_RETURN(const Tensor zero, FloatScalar(kF64, 0));
+  MXREF_ASSIGN_OR_RETURN(const Tensor is_finite,
+                         call.Map(Elementwise::kIsFinite, {leading}));
+  MXREF_ASSIGN_OR_RETURN(Tensor rest, call.Convert(x, kF64));
+  MXREF_ASSIGN_OR_RETURN(
+      rest, call.Map(Elementwise::kSelect, {is_finite, rest, zero}));
+  Tensors components(count);
+  for (Tensor& component : components) {
+    MXREF_ASSIGN_OR_RETURN(component,
+                           call.Convert(rest, leading.element_type()));
+    MXREF_ASSIGN_OR_RETURN(const Tensor wide, call.Convert(component, kF64));
+    MXREF_ASSIGN_OR_RETURN(rest,
+                           call.Map(Elementwise::kSubtract, {rest, wide}));
+  }
+  return components;
+}
+
+// Rounds the operand. For several products, it stacks their components along a
+// new last axis, which joins `contracting`.
+absl::Status ApplySplit(Call& call, const Split& split, Tensor& x,
+                        Axes& contracting) {
+  if (x.element_type().is_complex()) {
+    return Unsupported("an algorithm cannot take complex operands");
+  }
+  MXREF_ASSIGN_OR_RETURN(Tensor leading,
+                         call.ConvertOrWarn(x, split.precision));
+  if (split.components.size() == 1) {
+    x = std::move(leading);
+    return absl::OkStatus();
+  }
+  MXREF_ASSIGN_OR_RETURN(
+      const Tensors components,
+      FiniteComponents(call, x, leading,
+                       std::ranges::max(split.components) + 1));
+  Tensors stack;
+  for (const std::int64_t i : split.components) {
+    const Tensor& part = stack.empty() ? leading : components[i];
+    MXREF_ASSIGN_OR_RETURN(stack.emplace_back(),
+                           part.Reshape(Join({x.shape(), {1}})));
+  }
+  contracting.push_back(x.rank());
+  MXREF_ASSIGN_OR_RETURN(x, call.Concatenate(std::move(stack), x.rank()));
+  return absl::OkStatus();
+}
+
+absl::Status ApplyAlgorithm(Call& call, const Algorithm& algorithm,
+                            Contraction& dot) {
+  MXREF_RETURN_IF_ERROR(ContractionShape(dot).status());
+  if (algorithm.accumulator != dot.result_type) {
+    dot.accumulator_type = algorithm.accumulator;
+  }
+  MXREF_RETURN_IF_ERROR(ApplySplit(call, algorithm.lhs, dot.lhs.values,
+                                   dot.dimensions.lhs_contracting));
+  return ApplySplit(call, algorithm.rhs, dot.rhs.values,
+                    dot.dimensions.rhs_contracting);
+}
+
+Contraction ContractionOf(Call& call, const DotDimensions& dimensions) {
+  return {.lhs = {std::move(call.tensor(0))},
+          .rhs = {std::move(call.tensor(1))},
+          .dimensions = dimensions,
+          .result_type = call.result_type().element};
+}
+
+absl::StatusOr<Kernel> PrepareContraction(Op& op,
+                                          const DotDimensions& dimensions) {
+  // It permits a compiler to depart from the golden value.
+  op.Ignore({"precision_config"});
+  std::optional<Algorithm> algorithm;
+  if (op.Has("algorithm")) {
+    MXREF_ASSIGN_OR_RETURN(algorithm, ReadAlgorithm(op.Nested("algorithm")));
+  }
+  return [dimensions, algorithm](Call& call) -> absl::Status {
+    Contraction dot = ContractionOf(call, dimensions);
+    if (algorithm) MXREF_RETURN_IF_ERROR(ApplyAlgorithm(call, *algorithm, dot));
+    return call.Return(call.Contract(std::move(dot)));
+  };
+}
+
+absl::StatusOr<Kernel> PrepareDotGeneral(Op& op) {
+  if (!op.Has("dot_dimension_numbers")) {
+    return Invalid("the attribute 'dot_dimension_numbers' is missing");
+  }
+  return PrepareContraction(
+      op, ReadDotDimensions(op.Nested("dot_dimension_numbers")));
+}
+
+absl::StatusOr<Kernel> PrepareDot(Op& op) {
+  const std::int64_t rank = std::ssize(op.operand_type(0).shape);
+  return PrepareContraction(
+      op, {.lhs_contracting = {rank - 1}, .rhs_contracting = {0}});
+}
+
+// [[[lhs contracting], [rhs contracting]], [[lhs batch], [rhs batch]]].
+absl::StatusOr<DotDimensions> ReadNestedDimensions(Attributes& attributes) {
+  std::vector<Axes> lists;
+  const auto pairs = attributes.List<ir::AttributeList>("dimension_numbers");
+  for (const ir::AttributeList& pair : pairs) {
+    for (const ir::Attribute& item : pair) {
+      const std::optional<Axes> axes = IntegersOf(item);
+      if (axes && pair.size() == 2) lists.push_back(*axes);
+    }
+  }
+  if (pairs.size() != 2 || lists.size() != 4) {
+    return Invalid("dimension_numbers must be two pairs of lists of axes");
+  }
+  return DotDimensions{lists[2], lists[3], lists[0], lists[1]};
+}
+
+absl::Status WarnOfScalarScale(Call& call, const Tensor& scale) {
+  if (scale.rank() != 0 || !scale.element_type().is_float()) {
+    return absl::OkStatus();
+  }
+  MXREF_ASSIGN_OR_RETURN(const Tensor one,
+                         FloatScalar(scale.element_type(), 1));
+  MXREF_ASSIGN_OR_RETURN(const Tensor is_one,
+                         call.Map(Elementwise::kEqual, {scale, one}));
+  MXREF_ASSIGN_OR_RETURN(const std::int64_t holds, call.FetchInt(is_one));
+  if (holds == 0) {
+    call.Warn(
+        "a rank-0 scale is not 1: mxref multiplies by it, XLA ignores it");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+DotDimensions ReadDotDimensions(Attributes& numbers) {
+  return {numbers.Ints("lhs_batching_dimensions", {}),
+          numbers.Ints("rhs_batching_dimensions", {}),
+          numbers.Ints("lhs_contracting_dimensions", {}),
+          numbers.Ints("rhs_contracting_dimensions", {})};
+}
+
+absl::StatusOr<Kernel> PrepareScaledDot(Op& op,
+                                        const DotDimensions& dimensions) {
+  MXREF_RETURN_IF_ERROR(CheckTensorCounts(op, 4, 1));
+  return [dimensions](Call& call) -> absl::Status {
+    MXREF_RETURN_IF_ERROR(WarnOfScalarScale(call, call.tensor(2)));
+    MXREF_RETURN_IF_ERROR(WarnOfScalarScale(call, call.tensor(3)));
+    Contraction dot = ContractionOf(call, dimensions);
+    dot.lhs.scale = std::move(call.tensor(2));
+    dot.rhs.scale = std::move(call.tensor(3));
+    return call.Return(call.Contract(std::move(dot)));
+  };
+}
+
+absl::StatusOr<Kernel> PrepareScaledDotComposite(Op& op) {
+  Attributes& attributes = op.Nested("composite_attributes");
+  // The result's type says the same.
+  attributes.Ignore({"preferred_element_type"});
+  MXREF_ASSIGN_OR_RETURN(const DotDimensions dimensions,
+                         ReadNestedDimensions(attributes));
+  return PrepareScaledDot(op, dimensions);
+}
+
+void AddDotOps(OpTable& table) {
+  table.Family("contraction");
+  table.Add("stablehlo.dot", {.operands = 2}, PrepareDot);
+  table.Add("stablehlo.dot_general", {.operands = 2}, PrepareDotGeneral);
+}
+
+}  // namespace mxref::interpreter::stablehlo
