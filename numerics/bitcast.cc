@@ -6,6 +6,7 @@
 
 #include "mxref/numerics/dispatch.h"
 #include "mxref/numerics/movement.h"
+#include "mxref/numerics/packing.h"
 
 namespace mxref {
 namespace {
@@ -13,6 +14,10 @@ namespace {
 constexpr std::int64_t kGrain = 1 << 16;
 
 bool FillsItsBytes(ElementType type) { return type.bits() == 8 * type.bytes(); }
+
+bool IsPackable(ElementType type) {
+  return type.bits() == 4 || type.bits() == 6;
+}
 
 int PartBits(ElementType type) {
   return type.is_complex() ? type.bits() / 2 : type.bits();
@@ -74,6 +79,14 @@ absl::StatusOr<Tensor> Bitcast(const Tensor& x, const TensorType& type,
       same_bytes) {
     MXREF_ASSIGN_OR_RETURN(const Tensor shared, x.Reinterpret(to));
     return shared.Reshape(type.shape);
+  }
+  if ((IsPackable(from) && to == kU8) || (from == kU8 && IsPackable(to))) {
+    MXREF_ASSIGN_OR_RETURN(const Tensor flat, x.Reshape({x.size()}));
+    constexpr PackOrder kOrder = PackOrder::kLowFirst;
+    MXREF_ASSIGN_OR_RETURN(const Tensor regrouped,
+                           to == kU8 ? Pack(flat, kOrder, execution)
+                                     : Unpack(flat, to, kOrder, execution));
+    return regrouped.Reshape(type.shape);
   }
   MXREF_ASSIGN_OR_RETURN(Tensor result, Tensor::Uninitialized(to, type.shape));
   if (whole_bytes) {
