@@ -2,6 +2,7 @@
 // it needs as it goes, so memory does not grow with the problem.
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <cstdint>
 #include <vector>
@@ -18,6 +19,8 @@ namespace {
 constexpr std::int64_t kLargestBlockSide = 256;
 // The depth that is packed at a time.
 constexpr std::int64_t kPiece = 128;
+// Where blocks need levels, only one in this many tries without.
+constexpr std::int64_t kProbePeriod = 16;
 // An exact dot product costs about as much as this many elements of a second
 // pass over a whole block.
 constexpr std::int64_t kExactDotCost = 6;
@@ -90,6 +93,7 @@ const double* Pack(const Problem& problem, const Operand& operand,
   return panels;
 }
 
+// With no levels, it only summarises.
 void Multiply(const Problem& problem, const Block& block, const Sums& sums,
               RowSummaries* lhs_summaries, RowSummaries* rhs_summaries) {
   Buffers& buffers = ThreadBuffers();
@@ -101,6 +105,7 @@ void Multiply(const Problem& problem, const Block& block, const Sums& sums,
     const double* rhs = Pack(problem, problem.rhs, block.batch,
                              Rows(block.column, block.columns), depths,
                              rhs_summaries, buffers.rhs);
+    if (sums.levels == 0) continue;
     for (std::int64_t row = 0; row < block.rows; row += kPanel) {
       for (std::int64_t column = 0; column < block.columns; column += kPanel) {
         MultiplyFloats(problem.execution.isa, sums.levels,
@@ -144,18 +149,16 @@ struct Ladder {
   std::int64_t depth;
 };
 
-// The fewest levels that leave few of the elements inexact.
+// The fewest levels that leave few elements inexact, by a sample of them.
 int CountLevels(const Problem& problem, const Block& block,
-                const RowSummaries& lhs, const RowSummaries& rhs,
-                const std::vector<Element>& elements) {
+                const RowSummaries& lhs, const RowSummaries& rhs) {
   // What the first level leaves of a long product may itself be rounded.
   if (!problem.has_exact_products()) return 2;
   constexpr std::int64_t kSamples = 64;
   std::int64_t inexact[kMostLevels + 1] = {};
   for (std::int64_t i = 0; i < kSamples; ++i) {
-    const Element& at = elements[i * std::ssize(elements) / kSamples];
-    Ladder ladder(lhs, rhs, at.row - block.row, at.column - block.column,
-                  problem.depth());
+    Ladder ladder(lhs, rhs, i * block.rows / kSamples,
+                  i * block.columns / kSamples, problem.depth());
     for (int levels = 2; levels <= kMostLevels; ++levels) {
       ladder.Descend();
       if (ladder.Bound()[0] != 0) ++inexact[levels];
@@ -200,13 +203,26 @@ MXREF_INLINE void JoinLevels(const Sums& sums, const double* first, bool to_f64,
   const Doubles reach = (bound + Abs(error) * 0x1p-50) * kBoundMargin;
   const Longs nearest =
       (sum + (error - reach) == sum) & (sum + (error + reach) == sum);
-  const Doubles known = bound == kInfinity ? bound : Doubles{};
   bound += Abs(error);
   if (to_f64) bound = nearest ? Doubles{} : bound;
   // Only the first level tells an infinity from NaN.
   const Longs finite = Abs(leading) < kInfinity;
-  bound = finite ? bound : known;
+  bound = finite ? bound : Doubles{};
   sum = finite ? sum : leading;
+}
+
+MXREF_INLINE void BoundRow(const RowSummaries& lhs, std::int64_t row,
+                           const RowSummaries& rhs, std::int64_t columns,
+                           std::int64_t roundings, double* bounds) {
+  const double norm = lhs.norms()[row];
+  const double quantum = lhs.quanta()[row];
+  const double* norms = rhs.norms();
+  const double* quanta = rhs.quanta();
+  for (std::int64_t i = 0; i < columns; i += kLanes) {
+    Store(ErrorBound(norm * Load(norms + i), quantum * Load(quanta + i),
+                     roundings),
+          bounds + i);
+  }
 }
 
 void Finish(const Problem& problem, const Block& block, const RowSummaries& lhs,
@@ -225,17 +241,21 @@ void Finish(const Problem& problem, const Block& block, const RowSummaries& lhs,
     const std::int64_t rows = std::min(strip, block.rows - first);
     Dispatch(problem.execution.isa, [&]() MXREF_KERNEL {
       for (std::int64_t row = 0; row < rows; ++row) {
+        if (sums.levels == 1) {
+          const std::int64_t columns = block.columns;
+          std::copy_n(sums.At(first + row, 0), columns, values + row * columns);
+          BoundRow(lhs, first + row, rhs, columns, roundings,
+                   bounds + row * columns);
+          continue;
+        }
         for (std::int64_t i = 0; i < block.columns; i += kLanes) {
           Ladder ladder(lhs, rhs, first + row, i, depth);
-          Doubles sum = Load(sums.At(first + row, i));
-          Doubles bound = ErrorBound(ladder.mass, ladder.quantum, roundings);
-          if (sums.levels > 1) {
-            const Longs trusted = bound < kInfinity;
-            for (int level = 1; level < sums.levels; ++level) ladder.Descend();
-            bound = ladder.Bound();
-            JoinLevels(sums, sums.At(first + row, i), to_f64, sum, bound);
-            bound = trusted ? bound : Splat(kInfinity);
-          }
+          const Longs trusted = ladder.mass < kInfinity;
+          for (int level = 1; level < sums.levels; ++level) ladder.Descend();
+          Doubles sum;
+          Doubles bound = ladder.Bound();
+          JoinLevels(sums, sums.At(first + row, i), to_f64, sum, bound);
+          bound = trusted ? bound : Splat(kInfinity);
           Store(sum, values + row * block.columns + i);
           Store(bound, bounds + row * block.columns + i);
         }
@@ -272,7 +292,7 @@ void SolveInLevels(const Problem& problem, const Block& block,
                    const RowSummaries& lhs, const RowSummaries& rhs,
                    std::vector<Element>& undecided) {
   problem.Count(Path::kLevels);
-  const Sums sums(block, CountLevels(problem, block, lhs, rhs, undecided));
+  const Sums sums(block, CountLevels(problem, block, lhs, rhs));
   AddAnchors(problem, block, lhs, rhs, sums, 1);
   Multiply(problem, block, sums, nullptr, nullptr);
   AddAnchors(problem, block, lhs, rhs, sums, -1);
@@ -284,29 +304,40 @@ void SolveInLevels(const Problem& problem, const Block& block,
   });
 }
 
-void SolveBlock(const Problem& problem, const Block& block) {
-  problem.Count(Path::kF64);
+bool NeedsLevels(const Problem& problem, const Block& block,
+                 const std::vector<Element>& undecided) {
+  const std::int64_t padded =
+      RoundUp(block.rows, kPanel) * RoundUp(block.columns, kPanel);
+  return std::ssize(undecided) * kExactDotCost > padded &&
+         (problem.has_exact_products() || FusesProducts(problem.execution.isa));
+}
+
+// Returns whether it used levels.
+bool SolveBlock(const Problem& problem, const Block& block, bool in_levels) {
   RowSummaries& lhs = ThreadBuffers().lhs_summaries;
   RowSummaries& rhs = ThreadBuffers().rhs_summaries;
   lhs.Reset(RoundUp(block.rows, kPanel));
   rhs.Reset(RoundUp(block.columns, kPanel));
-  const Sums sums(block, 1);
+  const Sums sums(block, in_levels ? 0 : 1);
   Multiply(problem, block, sums, &lhs, &rhs);
   lhs.Finish();
   rhs.Finish();
   std::vector<Element> undecided;
-  Finish(problem, block, lhs, rhs, sums, undecided);
-  Settle(problem, block, lhs, rhs, undecided);
+  if (!in_levels) {
+    problem.Count(Path::kF64);
+    Finish(problem, block, lhs, rhs, sums, undecided);
+    in_levels = NeedsLevels(problem, block, undecided);
+  }
+  if (in_levels) SolveInLevels(problem, block, lhs, rhs, undecided);
+  ComputeExactly(problem, undecided);
+  return in_levels;
 }
 
 }  // namespace
 
 void Settle(const Problem& problem, const Block& block, const RowSummaries& lhs,
             const RowSummaries& rhs, std::vector<Element>& undecided) {
-  const std::int64_t padded =
-      RoundUp(block.rows, kPanel) * RoundUp(block.columns, kPanel);
-  if (std::ssize(undecided) * kExactDotCost > padded &&
-      (problem.has_exact_products() || FusesProducts(problem.execution.isa))) {
+  if (NeedsLevels(problem, block, undecided)) {
     SolveInLevels(problem, block, lhs, rhs, undecided);
   }
   ComputeExactly(problem, undecided);
@@ -329,14 +360,20 @@ void SolveInF64(const Problem& problem, std::int64_t first_batch,
   const std::int64_t cost = std::clamp(rows, kPanel, side) *
                             std::clamp(columns, kPanel, side) *
                             (problem.depth() + kTileSide);
+  std::atomic<bool> in_levels = false;
   ParallelFor(problem.execution, blocks_of(side), GrainFor(cost),
               [&](std::int64_t begin, std::int64_t end) {
                 for (std::int64_t i = begin; i < end; ++i) {
                   const std::int64_t row = i / across % down * side;
                   const std::int64_t column = i % across * side;
-                  SolveBlock(problem, {first_batch + i / across / down, row,
+                  const Block block = {first_batch + i / across / down, row,
                                        column, std::min(side, rows - row),
-                                       std::min(side, columns - column)});
+                                       std::min(side, columns - column)};
+                  if (in_levels && i % kProbePeriod != 0) {
+                    SolveBlock(problem, block, true);
+                  } else {
+                    in_levels = SolveBlock(problem, block, false);
+                  }
                 }
               });
 }

@@ -22,6 +22,16 @@ bool HasStep(Offsets offsets, std::int64_t step) {
   return differences == 0;
 }
 
+// A tile's rows are too short for the CPU to see that the next tile continues
+// them. The address may lie beyond the tensor, so it is made as an integer.
+void PrefetchAfter(const void* run, std::int64_t bytes) {
+  const std::uintptr_t next = reinterpret_cast<std::uintptr_t>(run) + bytes;
+  for (std::int64_t i = 0; i < std::min<std::int64_t>(bytes, 512); i += 64) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    __builtin_prefetch(reinterpret_cast<const void*>(next + i), 0, 2);
+  }
+}
+
 // Lanes kFirst, kFirst + 1... of `a` and of `b`, in turn.
 template <int kFirst, typename Vector, std::size_t... kLane>
 MXREF_INLINE Vector Interleave(Vector a, Vector b,
@@ -66,6 +76,9 @@ void GatherStrips(const T* source, Offsets outer, Offsets inner,
   const std::int64_t squares = HasStep(outer, 1) ? rows / kSide : 0;
   for (std::int64_t first = 0; first < std::ssize(inner); first += kSide) {
     const std::int64_t last = std::min(first + kSide, std::ssize(inner));
+    for (std::int64_t i = first; squares > 0 && i < last; ++i) {
+      PrefetchAfter(source + outer[0] + inner[i], rows * sizeof(T));
+    }
     std::int64_t o = 0;
     for (; last - first == kSide && o < squares * kSide; o += kSide) {
       TransposeSquare(source + outer[o], &inner[first],
@@ -88,7 +101,9 @@ void GatherAs(const std::byte* bytes, Offsets outer, Offsets inner,
   if (count < stride) std::fill_n(tile, outer.size() * stride, 0);
   if (count >= kLanes && HasStep(inner, 1)) {
     for (const std::int64_t offset : outer) {
-      std::memcpy(tile, source + offset + inner[0], count * sizeof(T));
+      const T* run = source + offset + inner[0];
+      PrefetchAfter(run, count * sizeof(T));
+      std::memcpy(tile, run, count * sizeof(T));
       tile += stride;
     }
   } else if (count >= kLanes && HasStep(inner, 0)) {

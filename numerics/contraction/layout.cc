@@ -38,7 +38,10 @@ void OffsetMap::Fill(std::int64_t begin, std::int64_t count,
                      std::int64_t* offsets) const {
   if (stride_) {
     const std::int64_t stride = *stride_;
-    for (std::int64_t i = 0; i < count; ++i) offsets[i] = (begin + i) * stride;
+    for (std::int64_t i = 0, offset = begin * stride; i < count; ++i) {
+      offsets[i] = offset;
+      offset += stride;
+    }
     return;
   }
   const Axis last = axes_.back();
@@ -54,6 +57,30 @@ void OffsetMap::Fill(std::int64_t begin, std::int64_t count,
       }
     }
   }
+}
+
+std::int64_t OffsetMap::FillRuns(std::int64_t begin, std::int64_t count,
+                                 std::int64_t* offsets,
+                                 std::int64_t* ends) const {
+  if (stride_ == 0) {
+    offsets[0] = 0;
+    ends[0] = count;
+    return 1;
+  }
+  const Axis last = axes_.back();
+  std::int64_t runs = 0;
+  for (std::int64_t done = 0; done < count;) {
+    const std::int64_t start = (begin + done) % last.size;
+    const std::int64_t end = std::min(count, done + last.size - start);
+    std::int64_t offset = Unravelled(begin + done);
+    for (std::int64_t length = last.block - start % last.block; done < end;
+         length = last.block, offset += last.stride) {
+      done += std::min(length, end - done);
+      offsets[runs] = offset;
+      ends[runs++] = done;
+    }
+  }
+  return runs;
 }
 
 Shape BlockShape(const ScaledTensor& operand) {

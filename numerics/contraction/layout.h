@@ -36,6 +36,11 @@ class OffsetMap {
   void Fill(std::int64_t begin, std::int64_t count,
             std::int64_t* offsets) const;
 
+  // The same, with one offset for each run of indices that share a block. Run
+  // i ends before index begin + ends[i]. Returns the number of runs.
+  std::int64_t FillRuns(std::int64_t begin, std::int64_t count,
+                        std::int64_t* offsets, std::int64_t* ends) const;
+
   // Present if every offset is its index times this.
   std::optional<std::int64_t> stride() const { return stride_; }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <span>
 
 #include "mxref/numerics/convert.h"
@@ -15,8 +16,6 @@ namespace {
 struct Buffers {
   Scratch<std::int64_t> outer;
   Scratch<std::int64_t> inner;
-  Scratch<std::int64_t> outer_ends;
-  Scratch<std::int64_t> inner_ends;
   Scratch<std::byte> codes;
   Scratch<double> scales;
 };
@@ -58,44 +57,45 @@ void ReadValues(const Problem& problem, const Tensor& tensor, std::int64_t base,
   }
 }
 
-// Keeps one of each run of equal offsets, and notes where the runs end.
-Offsets MergeRuns(MutableOffsets offsets, std::int64_t* ends) {
-  std::size_t runs = 0;
-  for (std::size_t i = 0; i < offsets.size(); ++i) {
-    if (i + 1 < offsets.size() && offsets[i + 1] == offsets[i]) continue;
-    offsets[runs] = offsets[i];
-    ends[runs++] = i + 1;
-  }
-  return offsets.first(runs);
+// The scales along one side of a tile. Scale i serves the elements before
+// ends[i] that the earlier ones do not.
+struct ScaleRuns {
+  Offsets offsets;
+  const std::int64_t* ends;
+};
+
+ScaleRuns RunsOf(const Source& scales, Run run,
+                 Scratch<std::int64_t>& scratch) {
+  std::int64_t* offsets = scratch.Get(2 * run.count);
+  std::int64_t* ends = offsets + run.count;
+  const std::int64_t count =
+      (scales.layout.*run.group).FillRuns(run.begin, run.count, offsets, ends);
+  return {Offsets(offsets, count), ends};
 }
 
 // Decodes each scale once, however many elements share it.
 void ApplyScales(const Problem& problem, const Tensor& tensor,
-                 std::int64_t base, MutableOffsets outer, MutableOffsets inner,
+                 std::int64_t base, ScaleRuns outer, ScaleRuns inner,
                  std::int64_t stride, double* tile) {
-  Buffers& buffers = ThreadBuffers();
-  std::int64_t* outer_ends = buffers.outer_ends.Get(outer.size());
-  std::int64_t* inner_ends = buffers.inner_ends.Get(inner.size());
-  const Offsets outer_runs = MergeRuns(outer, outer_ends);
-  const Offsets inner_runs = MergeRuns(inner, inner_ends);
-  const std::int64_t runs = std::ssize(inner_runs);
-  const std::int64_t count = std::ssize(inner);
-  double* scales = buffers.scales.Get(outer_runs.size() * runs + count);
-  double* spread = scales + outer_runs.size() * runs;
-  ReadValues(problem, tensor, base, outer_runs, inner_runs, runs, scales);
+  const std::int64_t runs = std::ssize(inner.offsets);
+  const std::int64_t count = inner.ends[runs - 1];
+  double* scales =
+      ThreadBuffers().scales.Get(outer.offsets.size() * runs + count);
+  double* spread = scales + outer.offsets.size() * runs;
+  ReadValues(problem, tensor, base, outer.offsets, inner.offsets, runs, scales);
 
   Dispatch(problem.execution.isa, [=]() MXREF_KERNEL {
-    for (std::int64_t run = 0, o = 0; run < std::ssize(outer_runs); ++run) {
+    for (std::int64_t run = 0, o = 0; run < std::ssize(outer.offsets); ++run) {
       const double* factors = scales + run * runs;
       if (runs < count) {
-        for (std::int64_t j = 0, i = 0; j < runs; i = inner_ends[j++]) {
-          for (; i < inner_ends[j]; i += kLanes) {
+        for (std::int64_t j = 0, i = 0; j < runs; i = inner.ends[j++]) {
+          for (; i < inner.ends[j]; i += kLanes) {
             Store(Splat(factors[j]), spread + i);
           }
         }
         factors = spread;
       }
-      for (; o < outer_ends[run]; ++o) {
+      for (; o < outer.ends[run]; ++o) {
         double* row = tile + o * stride;
         std::int64_t i = 0;
         for (; i + kLanes <= count; i += kLanes) {
@@ -119,8 +119,8 @@ void ReadTile(const Problem& problem, const Operand& operand, Run fixed,
   if (const Source& scales = operand.scales) {
     ApplyScales(problem, *scales.tensor,
                 (scales.layout.*fixed.group)[fixed.begin],
-                OffsetsOf(scales, outer, buffers.outer),
-                OffsetsOf(scales, inner, buffers.inner), stride, tile);
+                RunsOf(scales, outer, buffers.outer),
+                RunsOf(scales, inner, buffers.inner), stride, tile);
   }
 }
 
@@ -129,7 +129,8 @@ void ReadRows(const Problem& problem, const Operand& operand,
               double* tile) {
   Buffers& buffers = ThreadBuffers();
   const auto starts = [&](const Source& source) {
-    const MutableOffsets offsets(buffers.outer.Get(rows.size()), rows.size());
+    const MutableOffsets offsets(buffers.outer.Get(2 * rows.size()),
+                                 rows.size());
     for (std::size_t i = 0; i < rows.size(); ++i) {
       offsets[i] =
           source.layout.batch[rows[i].batch] + source.layout.row[rows[i].row];
@@ -139,8 +140,11 @@ void ReadRows(const Problem& problem, const Operand& operand,
   ReadValues(problem, *operand.values.tensor, 0, starts(operand.values),
              OffsetsOf(operand.values, depths, buffers.inner), stride, tile);
   if (const Source& scales = operand.scales) {
-    ApplyScales(problem, *scales.tensor, 0, starts(scales),
-                OffsetsOf(scales, depths, buffers.inner), stride, tile);
+    const MutableOffsets offsets = starts(scales);
+    std::int64_t* ends = offsets.data() + rows.size();
+    std::iota(ends, ends + rows.size(), 1);
+    ApplyScales(problem, *scales.tensor, 0, {offsets, ends},
+                RunsOf(scales, depths, buffers.inner), stride, tile);
   }
 }
 
