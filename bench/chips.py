@@ -8,13 +8,12 @@ import argparse
 import json
 import subprocess
 import sys
-import timeit
-from pathlib import Path
 from typing import Any
 
 import ml_dtypes
 import numpy as np
 import numpy.typing as npt
+from harness import BIN, best_seconds, print_table
 
 SIZE = 2048
 BLOCK = 32
@@ -30,7 +29,6 @@ INPUTS: dict[str, tuple[Any, bool]] = {
     "mxfp8": (ml_dtypes.float8_e4m3fn, True),
     "mxfp4": (ml_dtypes.float4_e2m1fn, True),
 }
-PROGRAM = Path(__file__).resolve().parents[1] / "build/bin/chips_bench"
 
 
 def numpy_rate(inputs: str, repeats: int) -> float:
@@ -48,14 +46,13 @@ def numpy_rate(inputs: str, repeats: int) -> float:
             blocks *= scales[side].astype(np.float64)
         return wide
 
-    times = timeit.repeat(lambda: dequantise(0) @ dequantise(1).T, number=1, repeat=repeats)
-    return SIZE**3 / min(times)
+    return SIZE**3 / best_seconds(lambda: dequantise(0) @ dequantise(1).T, repeats)
 
 
 def model_rates(pattern: str, repeats: int) -> dict[str, float]:
     """Multiply-adds a second, at best, for each case that matches."""
     command = [
-        str(PROGRAM),
+        str(BIN / "chips_bench"),
         f"--benchmark_filter={pattern}",
         f"--benchmark_repetitions={repeats}",
         "--benchmark_min_time=0.05",
@@ -80,7 +77,7 @@ def main() -> int:
 
     peers: dict[str, float] = {}
     too_slow = False
-    print(f"{'case':18} {'GMAC/s':>8} {'NumPy':>8} {'ratio':>7}")
+    rows = []
     for name, rate in model_rates(options.filter, options.repeats).items():
         inputs = name.split("/")[1].split("-")[0]
         if inputs not in peers:
@@ -89,7 +86,8 @@ def main() -> int:
         missed = name in FLOORED and rate < FLOOR * peer
         too_slow |= missed
         note = f"  below {FLOOR}" if missed else ""
-        print(f"{name:18} {rate / 1e9:8.2f} {peer / 1e9:8.1f} {rate / peer:7.2f}{note}")
+        rows.append([name, f"{rate / 1e9:.3g}", f"{peer / 1e9:.3g}", f"{rate / peer:.2f}{note}"])
+    print_table(["Case", "GMAC/s", "NumPy", "Ratio"], rows)
     return int(too_slow)
 
 

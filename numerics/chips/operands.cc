@@ -28,8 +28,11 @@ absl::StatusOr<Tensor> TimesScales(const ScaledTensor& operand,
                                    const Execution& execution) {
   const Tensor& values = operand.values;
   const ElementType& type = values.element_type();
+  // Triton shifts an E8M0 code into bf16's exponent field, where 00 is zero.
+  const Policy widening = {.e8m0_min = format == kBF16 ? E8M0Min::kZero
+                                                       : E8M0Min::kValue};
   MXREF_ASSIGN_OR_RETURN(const Tensor scale,
-                         Convert(*operand.scale, kF64, {}, execution));
+                         Convert(*operand.scale, kF64, widening, execution));
   MXREF_ASSIGN_OR_RETURN(Tensor result,
                          Tensor::Uninitialized(format, values.shape()));
   const OffsetMap offsets = ScaleOffsets(operand);

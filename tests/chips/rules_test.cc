@@ -203,6 +203,23 @@ TEST(ChipRoutes, BlockScalesGoThroughBf16) {
                         "bf16 times bf16, which a scaled dot would use"));
 }
 
+// The h100 results are those of Triton 3.6's tl.dot_scaled on an H200.
+TEST(ChipRoutes, ExtremeScalesBehaveAsInTriton) {
+  const auto sum = [](std::string_view target, double x, double lhs_scale,
+                      double rhs_scale) {
+    Contraction dot = Scaled(Dot(kF8E4M3FN, std::vector<double>(64, x)),
+                             kF8E8M0FNU, {lhs_scale, lhs_scale});
+    dot.rhs.scale = Vector(kF8E8M0FNU, {rhs_scale, rhs_scale});
+    return On(target, dot);
+  };
+  EXPECT_EQ(sum("h100", 4, 0x1p-127, 0x1p127), 0);
+  EXPECT_EQ(sum("b200", 4, 0x1p-127, 0x1p127), 256);
+  EXPECT_EQ(sum("h100", 4, 0x1p-126, 0x1p127), 512);
+  EXPECT_EQ(sum("h100", 0x1.ep-5, 0x1p-126, 0x1p127), 8);
+  EXPECT_EQ(sum("h100", 4, 0x1p127, 0x1p-27), kInf);
+  EXPECT_TRUE(std::isnan(sum("h100", 0, kNan, 1)));
+}
+
 TEST(ChipRoutes, RowScalesOfFp8FollowTheSum) {
   constexpr float kLhs = 0.1F;
   constexpr float kRhs = 0.11F;
