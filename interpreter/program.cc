@@ -65,14 +65,23 @@ const std::vector<Port>& Program::results() const {
 
 absl::StatusOr<std::vector<Tensor>> Program::Run(
     std::vector<Tensor> inputs, const RunOptions& options) const {
+  std::int64_t checks_passed = 0;
+  return impl_->Run(std::move(inputs), options, checks_passed);
+}
+
+absl::StatusOr<std::vector<Tensor>> Program::Impl::Run(
+    std::vector<Tensor> inputs, const RunOptions& options,
+    std::int64_t& checks_passed) const {
   if (options.max_depth > RunOptions::kMaxDepthLimit) {
     return Invalid("--max-depth can be %d at most", RunOptions::kMaxDepthLimit);
   }
   CpuBackend golden;
   interpreter::RunState state{
       options, options.backend != nullptr ? *options.backend : golden};
-  return interpreter::RunEntry(state, *impl_->plan.entry, impl_->interface,
-                               std::move(inputs));
+  absl::StatusOr<std::vector<Tensor>> results =
+      interpreter::RunEntry(state, *plan.entry, interface, std::move(inputs));
+  checks_passed = state.checks_passed;
+  return results;
 }
 
 }  // namespace mxref

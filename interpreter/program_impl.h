@@ -3,9 +3,11 @@
 #ifndef MXREF_INTERPRETER_PROGRAM_IMPL_H_
 #define MXREF_INTERPRETER_PROGRAM_IMPL_H_
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "interpreter/entry.h"
 #include "interpreter/ir.h"
@@ -19,6 +21,11 @@ struct Program::Impl {
   static absl::StatusOr<Program> Make(std::shared_ptr<const ir::Module> module,
                                       const ParseOptions& options);
   static const Impl& Of(const Program& program) { return *program.impl_; }
+
+  // Program::Run, which also says how many check ops held.
+  absl::StatusOr<std::vector<Tensor>> Run(std::vector<Tensor> inputs,
+                                          const RunOptions& options,
+                                          std::int64_t& checks_passed) const;
 
   std::string file_name;
   std::shared_ptr<const ir::Module> module;

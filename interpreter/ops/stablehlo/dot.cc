@@ -237,6 +237,7 @@ void AddDotOps(OpTable& table) {
   table.Family("contraction");
   table.Add("stablehlo.dot", {.operands = 2}, PrepareDot);
   table.Add("stablehlo.dot_general", {.operands = 2}, PrepareDotGeneral);
+  table.Add("chlo.ragged_dot", {.operands = 3}, PrepareRaggedDot);
 }
 
 }  // namespace mxref::interpreter::stablehlo

@@ -97,6 +97,30 @@ absl::Status CheckLength(const Index& list, std::int64_t rank,
   return Invalid("%s must have %d entries, not %d", what, rank, list.size());
 }
 
+Result OneCondition(const Tensors& yielded) {
+  if (yielded.size() == 1 && yielded[0].element_type().is_bool()) {
+    return yielded[0];
+  }
+  return Invalid("its comparator must yield one tensor<i1>");
+}
+
+absl::StatusOr<Tensors> TakeEach(const Call& call, const Tensors& tensors,
+                                 const Tensor& positions) {
+  Tensors taken;
+  for (const Tensor& tensor : tensors) {
+    MXREF_ASSIGN_OR_RETURN(taken.emplace_back(), call.Take(tensor, positions));
+  }
+  return taken;
+}
+
+Axes InversePermutation(const Axes& permutation) {
+  Axes inverse(permutation.size());
+  for (std::int64_t i = 0; i < std::ssize(permutation); ++i) {
+    inverse[permutation[i]] = i;
+  }
+  return inverse;
+}
+
 Index Join(std::initializer_list<Index> lists) {
   Index joined;
   for (const Index& list : lists) {
@@ -113,6 +137,12 @@ void AddStablehloOps(OpTable& table) {
   stablehlo::AddDotOps(table);
   stablehlo::AddReduceOps(table);
   stablehlo::AddControlFlowOps(table);
+  stablehlo::AddConvolutionOps(table);
+  stablehlo::AddIndexingOps(table);
+  stablehlo::AddSortOps(table);
+  stablehlo::AddBatchNormOps(table);
+  stablehlo::AddCustomCallOps(table);
+  stablehlo::AddCheckOps(table);
   stablehlo::AddRefusals(table);
 }
 

@@ -23,6 +23,12 @@ void AddShapeOps(OpTable& table);
 void AddDotOps(OpTable& table);
 void AddReduceOps(OpTable& table);
 void AddControlFlowOps(OpTable& table);
+void AddConvolutionOps(OpTable& table);
+void AddIndexingOps(OpTable& table);
+void AddSortOps(OpTable& table);
+void AddBatchNormOps(OpTable& table);
+void AddCustomCallOps(OpTable& table);
+void AddCheckOps(OpTable& table);
 
 // The fields of #stablehlo.dot<...>.
 DotDimensions ReadDotDimensions(Attributes& numbers);
@@ -31,6 +37,11 @@ absl::StatusOr<Kernel> PrepareScaledDot(Op& op,
                                         const DotDimensions& dimensions);
 // The composite "xla.scaled_dot".
 absl::StatusOr<Kernel> PrepareScaledDotComposite(Op& op);
+absl::StatusOr<Kernel> PrepareRaggedDot(Op& op);
+
+// Returns the first `k` along the last axis of operand 0, in the total order,
+// and their indices. Of equal elements, the earlier comes first.
+absl::Status TopK(Call& call, std::int64_t k, bool largest);
 
 Prepare WithoutAttributes(absl::Status (*kernel)(Call&));
 
@@ -54,6 +65,15 @@ absl::Status CheckShapes(const Tensors& tensors, const Shape& shape,
 // Fails unless the list has one entry for each of `rank` axes.
 absl::Status CheckLength(const Index& list, std::int64_t rank,
                          std::string_view what);
+
+// The one boolean tensor that a comparator must yield.
+Result OneCondition(const Tensors& yielded);
+
+// Take, from each of `tensors`.
+absl::StatusOr<Tensors> TakeEach(const Call& call, const Tensors& tensors,
+                                 const Tensor& positions);
+
+Axes InversePermutation(const Axes& permutation);
 
 // One list after the other.
 Index Join(std::initializer_list<Index> lists);
