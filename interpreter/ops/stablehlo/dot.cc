@@ -124,6 +124,8 @@ absl::Status ApplySplit(Call& call, const Split& split, Tensor& x,
 
 absl::Status ApplyAlgorithm(Call& call, const Algorithm& algorithm,
                             Contraction& dot) {
+  // The contraction cannot round a float sum to an integer, so its caller does.
+  if (!dot.result_type.is_float()) dot.result_type = algorithm.accumulator;
   MXREF_RETURN_IF_ERROR(ContractionShape(dot).status());
   if (algorithm.accumulator != dot.result_type) {
     dot.accumulator_type = algorithm.accumulator;
@@ -152,7 +154,9 @@ absl::StatusOr<Kernel> PrepareContraction(Op& op,
   return [dimensions, algorithm](Call& call) -> absl::Status {
     Contraction dot = ContractionOf(call, dimensions);
     if (algorithm) MXREF_RETURN_IF_ERROR(ApplyAlgorithm(call, *algorithm, dot));
-    return call.Return(call.Contract(std::move(dot)));
+    MXREF_ASSIGN_OR_RETURN(Tensor sum, call.Contract(std::move(dot)));
+    return call.Return(
+        call.Convert(std::move(sum), call.result_type().element));
   };
 }
 

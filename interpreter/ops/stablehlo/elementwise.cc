@@ -14,6 +14,8 @@ namespace {
 
 using enum Elementwise;
 
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
 constexpr std::pair<std::string_view, Elementwise> kPlainOps[] = {
     {"stablehlo.abs", kAbs},
     {"stablehlo.add", kAdd},
@@ -145,8 +147,13 @@ absl::Status Square(Call& call) {
 }
 
 absl::Status Convert(Call& call) {
-  return call.Return(call.ConvertOrWarn(std::move(call.tensor(0)),
-                                        call.result_type().element));
+  Tensor x = std::move(call.tensor(0));
+  const ElementType to = call.result_type().element;
+  // The imaginary part is dropped even for a boolean.
+  if (x.element_type().is_complex() && to.is_bool()) {
+    MXREF_ASSIGN_OR_RETURN(x, call.Map(kReal, {std::move(x)}));
+  }
+  return call.Return(call.ConvertOrWarn(std::move(x), to));
 }
 
 absl::StatusOr<Kernel> PrepareBitcast(Op& op) {
@@ -171,6 +178,23 @@ absl::StatusOr<Kernel> PrepareBitcast(Op& op) {
   };
 }
 
+// With no mantissa a tie rounds up, but must go to the even exponent. So this
+// moves the numbers with an even exponent one step toward zero.
+Result BreakTies(const Call& call, const Tensor& x) {
+  const ElementType type = x.element_type();
+  const ElementType code = ElementType::Unsigned(type.bits());
+  MXREF_ASSIGN_OR_RETURN(
+      const Tensor mask,
+      IntScalar(code, std::int64_t{1} << type.format().mantissa_bits));
+  MXREF_ASSIGN_OR_RETURN(Tensor is_odd, call.BitcastElements(x, code));
+  MXREF_ASSIGN_OR_RETURN(is_odd, call.Map(kAnd, {is_odd, mask}));
+  MXREF_ASSIGN_OR_RETURN(is_odd, call.Convert(is_odd, kBool));
+  MXREF_ASSIGN_OR_RETURN(Tensor zero, FloatScalar(type, 0));
+  MXREF_ASSIGN_OR_RETURN(zero, call.Map(kCopySign, {zero, x}));
+  MXREF_ASSIGN_OR_RETURN(const Tensor lower, call.Map(kNextAfter, {x, zero}));
+  return call.Map(kSelect, {is_odd, x, lower});
+}
+
 Result RoundMantissa(const Call& call, Tensor x, std::int64_t bits) {
   const ElementType type = x.element_type();
   FloatFormat shorter = type.format();
@@ -182,9 +206,15 @@ Result RoundMantissa(const Call& call, Tensor x, std::int64_t bits) {
     ++shorter.exponent_bits;
   }
   MXREF_ASSIGN_OR_RETURN(Tensor is_nan, call.Map(kIsNan, {x}));
+  Tensor nan = x;
+  if (bits == 0) {
+    // Such a format has no NaN; StableHLO's interpreter gives infinity.
+    MXREF_ASSIGN_OR_RETURN(nan, FloatScalar(type, kInfinity));
+    MXREF_ASSIGN_OR_RETURN(x, BreakTies(call, x));
+  }
   MXREF_ASSIGN_OR_RETURN(Tensor rounded, call.Convert(x, shorter));
   MXREF_ASSIGN_OR_RETURN(rounded, call.Convert(std::move(rounded), type));
-  return call.Map(kSelect, {is_nan, x, rounded});
+  return call.Map(kSelect, {is_nan, nan, rounded});
 }
 
 // Where `beyond` holds between |x| and `limit`, |x| becomes `replacement`.
@@ -206,7 +236,7 @@ Result LimitExponent(const Call& call, Tensor x, std::int64_t bits) {
   const int bias = (1 << (bits - 1)) - 1;
   MXREF_ASSIGN_OR_RETURN(
       x, ReplaceMagnitudes(call, x, kGreaterEqual, std::ldexp(1.0, bias + 1),
-                           std::numeric_limits<double>::infinity()));
+                           kInfinity));
   return ReplaceMagnitudes(call, x, kLess, std::ldexp(1.0, 1 - bias), 0);
 }
 

@@ -27,6 +27,20 @@ func.func @reduce_precision_keeps_the_top_binade_of_a_finite_type() {
   return
 }
 
+func.func @reduce_precision_without_a_mantissa_ties_to_the_even_exponent() {
+  %x = stablehlo.constant dense<[1.5, 3.0, -3.0, 3.25, 2.0, 0xFFC00000]> : tensor<6xf32>
+  %y = stablehlo.reduce_precision %x, format = e8m0 : tensor<6xf32>
+  check.expect_eq_const %y, dense<[2.0, 2.0, -2.0, 4.0, 2.0, 0x7F800000]> : tensor<6xf32>
+  return
+}
+
+func.func @complex_to_boolean_drops_the_imaginary_part() {
+  %z = stablehlo.constant dense<[(0.0, 2.0), (2.0, 0.0)]> : tensor<2xcomplex<f32>>
+  %y = stablehlo.convert %z : (tensor<2xcomplex<f32>>) -> tensor<2xi1>
+  check.expect_eq_const %y, dense<[false, true]> : tensor<2xi1>
+  return
+}
+
 func.func @the_first_f4_is_the_low_nibble() {
   %x = stablehlo.constant dense<[[0.5, 6.0]]> : tensor<1x2xf4E2M1FN>
   %packed = stablehlo.bitcast_convert %x : (tensor<1x2xf4E2M1FN>) -> tensor<1xui8>

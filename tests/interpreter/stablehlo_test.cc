@@ -1,0 +1,182 @@
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+#include <numeric>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "mxref/interpreter/self_check.h"
+#include "tests/interpreter/evaluate.h"
+
+namespace mxref::testing {
+namespace {
+
+TEST(Stablehlo, PassesItsSelfCheckingFiles) {
+  int count = 0;
+  for (const auto& file : std::filesystem::directory_iterator(
+           SourcePath("tests/interpreter/stablehlo"))) {
+    for (const SelfCheck& test :
+         RunSelfChecks(FileContents(file.path()), {file.path()})) {
+      EXPECT_EQ(test.verdict, SelfCheck::Verdict::kPassed) << test.message;
+      EXPECT_GT(test.checks_passed, 0) << test.function;
+      ++count;
+    }
+  }
+  EXPECT_GT(count, 20);
+}
+
+std::vector<std::int64_t> RandomInts(std::int64_t count, int limit) {
+  std::mt19937 random(count);
+  std::vector<std::int64_t> values(count);
+  for (auto& value : values) value = static_cast<int>(random() % limit);
+  return values;
+}
+
+TEST(Stablehlo, SortTopKAndArgmaxAgreeWithTheStandardLibrary) {
+  const std::string program = R"(
+  func.func @main(%x: tensor<?xi32>, %i: tensor<?xi32>) -> (tensor<?xi32>, tensor<3xi32>, tensor<i32>) {
+    %sorted:2 = "stablehlo.sort"(%x, %i) ({
+    ^bb0(%a: tensor<i32>, %b: tensor<i32>, %c: tensor<i32>, %d: tensor<i32>):
+      %p = stablehlo.compare GT, %a, %b : (tensor<i32>, tensor<i32>) -> tensor<i1>
+      stablehlo.return %p : tensor<i1>
+    }) : (tensor<?xi32>, tensor<?xi32>) -> (tensor<?xi32>, tensor<?xi32>)
+    %top:2 = chlo.top_k(%x, k = 3) : tensor<?xi32> -> (tensor<3xi32>, tensor<3xi32>)
+    %low = stablehlo.constant dense<-1> : tensor<i32>
+    %max:2 = stablehlo.reduce(%x init: %low), (%i init: %low) across dimensions = [0]
+        : (tensor<?xi32>, tensor<?xi32>, tensor<i32>, tensor<i32>) -> (tensor<i32>, tensor<i32>)
+    reducer(%a: tensor<i32>, %b: tensor<i32>) (%c: tensor<i32>, %d: tensor<i32>) {
+      %p = stablehlo.compare GE, %a, %b : (tensor<i32>, tensor<i32>) -> tensor<i1>
+      %value = stablehlo.select %p, %a, %b : tensor<i1>, tensor<i32>
+      %index = stablehlo.select %p, %c, %d : tensor<i1>, tensor<i32>
+      stablehlo.return %value, %index : tensor<i32>, tensor<i32>
+    }
+    return %sorted#1, %top#1, %max#1 : tensor<?xi32>, tensor<3xi32>, tensor<i32>
+  })";
+  for (const std::int64_t size : {3, 4, 7, 64, 333, 1001}) {
+    const std::vector<std::int64_t> x = RandomInts(size, 50);
+    std::vector<double> order(size);
+    std::iota(order.begin(), order.end(), 0);
+    const Tensor indices = Floats(kI32, {size}, order);
+    std::ranges::sort(order, {}, [&](double i) {
+      return std::pair(-x[static_cast<int>(i)], i);
+    });
+    EXPECT_EQ(Evaluate(program, {Ints(kI32, {size}, x), indices}),
+              (Rows{order, {order[0], order[1], order[2]}, {order[0]}}));
+  }
+}
+
+TEST(Stablehlo, WindowsThatFillSeveralBoxesAgreeWithRunningSums) {
+  constexpr std::int64_t kLength = 2100;
+  const std::vector<std::int64_t> x = RandomInts(2 * kLength, 9);
+  std::vector<double> sums(x.size());
+  std::partial_sum(x.begin(), x.begin() + kLength, sums.begin());
+  std::partial_sum(x.begin() + kLength, x.end(), sums.begin() + kLength);
+  EXPECT_EQ(Evaluate(R"(
+  !T = tensor<2x2100x1xf32>
+  func.func @main(%x: !T) -> (!T, !T) {
+    %zero = stablehlo.constant dense<0.0> : tensor<f32>
+    %y = "stablehlo.reduce_window"(%x, %zero) ({
+    ^bb0(%a: tensor<f32>, %b: tensor<f32>):
+      %c = stablehlo.add %a, %b : tensor<f32>
+      stablehlo.return %c : tensor<f32>
+    }) {window_dimensions = array<i64: 1, 2100, 1>,
+        padding = dense<[[0, 0], [2099, 0], [0, 0]]> : tensor<3x2xi64>} : (!T, tensor<f32>) -> !T
+    %ones = stablehlo.constant dense<1.0> : tensor<2100x1x1xf32>
+    %z = stablehlo.convolution(%x, %ones) dim_numbers = [b, 0, f]x[0, i, o]->[b, 0, f],
+        window = {pad = [[2099, 0]]} : (!T, tensor<2100x1x1xf32>) -> !T
+    return %y, %z : !T, !T
+  })",
+                     {Floats(kF32, {2, kLength, 1}, {x.begin(), x.end()})}),
+            (Rows{sums, sums}));
+}
+
+// Runs `ops` where %x is 2x3xf32, %s is f32 and %i is 2xi32.
+absl::Status TryOps(const std::string& ops, const RunOptions& options = {}) {
+  return TryEvaluate(R"(
+  !X = tensor<2x3xf32>
+  !S = tensor<f32>
+  !I = tensor<2xi32>
+  func.func @main() {
+    %x = stablehlo.constant dense<1.0> : !X
+    %s = stablehlo.constant dense<2.0> : !S
+    %i = stablehlo.constant dense<1> : !I
+    )" + ops + "\nreturn }",
+                     {}, options)
+      .status();
+}
+
+TEST(Stablehlo, MalformedOpsAreErrors) {
+  const std::string body =
+      "({^bb0(%a: !S, %b: !S): stablehlo.return %a : !S}) ";
+  const std::string gather =
+      R"("stablehlo.gather"(%x, %i) {dimension_numbers = #stablehlo.gather<)";
+  const std::string convolution =
+      "stablehlo.convolution(%x, %x) dim_numbers = [b, f]x[i, o]->[b, f], ";
+  const std::pair<std::string, std::string> cases[] = {
+      {"stablehlo.compare XX, %x, %x : (!X, !X) -> !X", "direction 'XX'"},
+      {"stablehlo.compare LT, %i, %i, UNSIGNED : (!I, !I) -> !I",
+       "cannot compare i32 as UNSIGNED"},
+      {"stablehlo.bitcast_convert %x : (!X) -> tensor<2xf64>", "must be 2"},
+      {"stablehlo.reduce_precision %x, format = e0m3 : !X", "no format e0m3"},
+      {"stablehlo.slice %x [0:2, 1:4] : (!X) -> !X", "no slice of axis 1"},
+      {"stablehlo.slice %x [0:2] : (!X) -> !X", "must have 2 entries"},
+      {"stablehlo.reverse %x, dims = [2] : !X", "the dimensions"},
+      {"stablehlo.iota dim = 0 : tensor<?xf32>", "static shape"},
+      {"stablehlo.dynamic_slice %x, sizes = [1, 1] : (!X) -> !X",
+       "start indices"},
+      {"stablehlo.dot %s, %x : (!S, !X) -> !X", "contracting"},
+      {R"("stablehlo.reduce"(%x) )" + body +
+           "{dimensions = array<i64: 0>} : (!X) -> !S",
+       "must take 2 tensors"},
+      {R"("stablehlo.reduce"(%i, %s) )" + body +
+           "{dimensions = array<i64: 0>} : (!I, !S) -> !S",
+       "cannot be promoted"},
+      {R"("stablehlo.reduce_window"(%x, %s) )" + body +
+           "{window_strides = array<i64: 1, 0>} : (!X, !S) -> !X",
+       "must be positive"},
+      {R"("stablehlo.sort"(%x) )" + body + ": (!X) -> !X", "one tensor<i1>"},
+      {R"("stablehlo.scatter"(%x, %i, %x) )" + body + ": (!X, !I, !X) -> !X",
+       "window dimensions"},
+      {gather + "offset_dims = [1], collapsed_slice_dims = [0], "
+                "start_index_map = [0], index_vector_dim = 1>, "
+                "slice_sizes = array<i64: 1, 4>} : (!X, !I) -> !X",
+       "does not fit in 2x3"},
+      {gather + "index_vector_dim = 5>, slice_sizes = array<i64>} "
+                ": (!X, !I) -> !X",
+       "index_vector_dim 5"},
+      {convolution + "window = {} : (!X, !X) -> !X", "does not fit a kernel"},
+      {convolution + "window = {} {batch_group_count = 0} : (!X, !X) -> !X",
+       "group count"},
+      {R"("stablehlo.case"(%i) : (!I) -> !X)", "at least one branch"},
+      {"stablehlo.custom_call @mine(%x) : (!X) -> !X", "target @mine"},
+      {R"("stablehlo.fft"(%x) : (!X) -> !X)", "FFT is left out"},
+      {R"("stablehlo.all_reduce"(%x) : (!X) -> !X)", "collectives"},
+      {"stablehlo.abs %x {mode = 1} : !X", "unknown attribute 'mode'"},
+  };
+  for (const auto& [op, message] : cases) {
+    EXPECT_TRUE(FailsWith(TryOps("%r = " + op), message)) << op;
+  }
+}
+
+TEST(Stablehlo, AnEndlessLoopMeetsTheLimit) {
+  EXPECT_TRUE(FailsWith(TryOps(R"(%r = stablehlo.while(%a = %s) : !S cond {
+      %t = stablehlo.constant dense<true> : tensor<i1>
+      stablehlo.return %t : tensor<i1>
+    } do { stablehlo.return %a : !S })",
+                               {.max_iterations = 10}),
+                        "more than 10 loop iterations"));
+}
+
+TEST(Stablehlo, AScalarScaleMultipliesAndWarns) {
+  std::string warning;
+  Must(TryOps(R"(%r = stablehlo.composite "xla.scaled_dot" %x, %x, %s, %s
+      {composite_attributes = {dimension_numbers = [[[1], [1]], [[0], [0]]]}}
+      : (!X, !X, !S, !S) -> tensor<2xf32>
+    check.expect_eq_const %r, dense<12.0> : tensor<2xf32>)",
+              {.on_warning = [&](std::string_view text) { warning = text; }}));
+  EXPECT_NE(warning.find("XLA ignores it"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace mxref::testing
