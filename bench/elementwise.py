@@ -41,10 +41,7 @@ def main() -> None:
         ours = 1e9 / case["items_per_second"]
         theirs = torch_seconds(op, TYPES[type_name], int(case["arity"]), size)
         theirs *= 1e9 / size
-        print(
-            f"{op:<12}{type_name:<6}{size:>8}{ours:>10.2f}{theirs:>10.2f}"
-            f"{ours / theirs:>8.2f}"
-        )
+        print(f"{op:<12}{type_name:<6}{size:>8}{ours:>10.2f}{theirs:>10.2f}{ours / theirs:>8.2f}")
 
 
 if __name__ == "__main__":

@@ -35,6 +35,15 @@ struct RunState {
   // Gives linalg.index along an axis, for the lanes that are being evaluated.
   std::function<absl::StatusOr<Tensor>(std::int64_t axis)> loop_index = {};
   std::map<std::string, Value> globals = {};
+  // Of the vector.mask around the current op.
+  std::optional<Tensor> vector_mask = std::nullopt;
+  // What the terminator of an scf.forall asks that loop to store.
+  struct ParallelInsert {
+    ir::ValueId destination;
+    Tensor values;
+    View view;
+  };
+  std::vector<ParallelInsert> parallel_inserts = {};
 
   // Whether tensors stand for the scalars that the ops declare.
   bool on_lanes = false;
@@ -89,7 +98,10 @@ class Call : public Compute {
   absl::Status Yield(Values values);
   absl::Status Branch(int successor, Values arguments);
 
-  absl::StatusOr<Values> RunRegion(int i, Values arguments);
+  absl::StatusOr<Values> RunRegion(const RegionPlan& plan, Values arguments);
+  absl::StatusOr<Values> RunRegion(int i, Values arguments) {
+    return RunRegion(region(i), std::move(arguments));
+  }
   // Applies a region that takes and yields scalars to every position of
   // `shape`. Each argument has that shape or rank 0; each result has that
   // shape. A lanewise region runs once, and any other once for each position.
@@ -136,8 +148,6 @@ class ScopedValue {
   ~ScopedValue() { variable_ = std::move(saved_); }
   ScopedValue(const ScopedValue&) = delete;
   ScopedValue& operator=(const ScopedValue&) = delete;
-
-  const T& saved() const { return saved_; }
 
  private:
   T& variable_;

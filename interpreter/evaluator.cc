@@ -149,8 +149,9 @@ class Evaluator {
   Frame& frame_;
 };
 
-absl::StatusOr<Values> Call::RunRegion(int i, Values arguments) {
-  return Evaluator(state_, frame_).Run(region(i), std::move(arguments));
+absl::StatusOr<Values> Call::RunRegion(const RegionPlan& plan,
+                                       Values arguments) {
+  return Evaluator(state_, frame_).Run(plan, std::move(arguments));
 }
 
 absl::StatusOr<Values> RunFunction(RunState& state, const FunctionPlan& plan,

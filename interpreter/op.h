@@ -126,6 +126,8 @@ class OpTable {
 absl::StatusOr<Kernel> PrepareElementwise(Op& op, Elementwise kind);
 // A kernel that returns its operands.
 absl::StatusOr<Kernel> PrepareIdentity(Op& op);
+// The tensor that a constant stands for. On lanes, a splat keeps rank 0.
+absl::StatusOr<Tensor> Materialize(Call& call, const ir::Elements& constant);
 // A kernel that gives the "value" attribute.
 absl::StatusOr<Kernel> PrepareConstant(Op& op);
 // A kernel that calls the function named by the attribute `attribute`.

@@ -71,6 +71,14 @@ absl::StatusOr<Kernel> PrepareIdentity(Op& op) {
   return [](Call& call) { return call.ReturnValues(call.TakeValues()); };
 }
 
+absl::StatusOr<Tensor> Materialize(Call& call, const ir::Elements& constant) {
+  // A backend may attach to the result, and the program may be shared.
+  MXREF_ASSIGN_OR_RETURN(Tensor values, constant.values.Reinterpret(
+                                            constant.values.element_type()));
+  if (call.state().on_lanes) return values;
+  return call.BroadcastTo(std::move(values), constant.shape);
+}
+
 absl::StatusOr<Kernel> PrepareConstant(Op& op) {
   ir::Elements constant;
   const ir::Attribute* value = op.Find("value");
@@ -82,11 +90,7 @@ absl::StatusOr<Kernel> PrepareConstant(Op& op) {
   }
   if (constant.values.rank() == 0) op.DeclareLanewise();
   return [constant](Call& call) {
-    // A backend may attach to the result, and the program may be shared.
-    MXREF_ASSIGN_OR_RETURN(Tensor values, constant.values.Reinterpret(
-                                              constant.values.element_type()));
-    if (call.state().on_lanes) return call.Return(std::move(values));
-    return call.Return(call.BroadcastTo(std::move(values), constant.shape));
+    return call.Return(Materialize(call, constant));
   };
 }
 

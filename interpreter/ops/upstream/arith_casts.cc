@@ -72,15 +72,15 @@ Prepare IntegerCast(Sign sign) {
   };
 }
 
-Kernel PrepareBitcast(Op& op) {
+}  // namespace
+
+Kernel PrepareBitcastElements(Op& op) {
   op.DeclareLanewise();
   return [](Call& call) {
     return call.Return(call.BitcastElements(std::move(call.tensor(0)),
                                             call.result_type().element));
   };
 }
-
-}  // namespace
 
 void AddArithCastOps(OpTable& table) {
   constexpr Signature kUnary{.operands = 1};
@@ -89,7 +89,7 @@ void AddArithCastOps(OpTable& table) {
   table.Add("arith.truncf", kUnary, PrepareFloatCast);
   table.Add("arith.scaling_extf", {.operands = 2}, ScalingCast(false));
   table.Add("arith.scaling_truncf", {.operands = 2}, ScalingCast(true));
-  table.Add("arith.bitcast", kUnary, PrepareBitcast);
+  table.Add("arith.bitcast", kUnary, PrepareBitcastElements);
   for (const char* name : {"arith.extsi", "arith.trunci", "arith.sitofp",
                            "arith.fptosi", "arith.index_cast", "index.casts"}) {
     table.Add(name, kUnary, IntegerCast(Sign::kSigned));

@@ -11,12 +11,6 @@
 namespace mxref::interpreter {
 namespace {
 
-constexpr int kAny = Signature::kAny;
-
-Signature WithRegions(int regions) {
-  return {.results = kAny, .regions = regions, .any_types = true};
-}
-
 // (lower, upper, step, carried...)
 Kernel PrepareFor(Op& op) {
   const Sign sign = op.Bool("unsignedCmp") ? Sign::kUnsigned : Sign::kSigned;
@@ -125,7 +119,6 @@ absl::StatusOr<Values> RunCountedLoop(Call& call, const LoopRange& range,
 }
 
 void AddControlFlowOps(OpTable& table) {
-  constexpr Signature kNoResult{.results = 0, .any_types = true};
   table.Family("control flow");
   table.Add("func.call", WithRegions(0),
             [](Op& op) { return PrepareCall(op, "callee"); });
@@ -135,10 +128,15 @@ void AddControlFlowOps(OpTable& table) {
   table.Add("scf.for", WithRegions(1), PrepareFor);
   table.Add("scf.if", WithRegions(2), PrepareIf);
   table.Add("scf.while", WithRegions(2), PrepareWhile);
-  table.Add("scf.index_switch", WithRegions(kAny), PrepareIndexSwitch);
-  table.Add("scf.execute_region", WithRegions(1), [](Op&) -> Kernel {
-    return [](Call& call) { return call.ReturnValues(call.RunRegion(0, {})); };
-  });
+  table.Add("scf.index_switch", WithRegions(Signature::kAny),
+            PrepareIndexSwitch);
+  for (const char* name : {"scf.execute_region", "memref.alloca_scope"}) {
+    table.Add(name, WithRegions(1), [](Op&) -> Kernel {
+      return
+          [](Call& call) { return call.ReturnValues(call.RunRegion(0, {})); };
+    });
+  }
+  table.AddTerminator("memref.alloca_scope.return");
   table.Add("cf.br", kNoResult, [](Op&) -> Kernel {
     return [](Call& call) { return call.Branch(0, call.TakeValues()); };
   });

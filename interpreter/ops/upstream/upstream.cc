@@ -40,11 +40,47 @@ void AddIntegerOp(OpTable& table, std::string_view name, Elementwise op,
   });
 }
 
+absl::StatusOr<Tensor> Combiner::Apply(const Compute& compute, const Tensor& a,
+                                       const Tensor& b) const {
+  if (a.element_type().is_float()) return compute.Map(op, {a, b});
+  return MapIntegers(compute, op, sign, {a, b});
+}
+
+absl::StatusOr<Combiner> ParseCombiner(std::string_view kind) {
+  using enum Elementwise;
+  // The longer of two prefixes comes first.
+  constexpr std::pair<std::string_view, Combiner> kPrefixes[] = {
+      {"add", {kAdd}},
+      {"mul", {kMultiply}},
+      {"and", {kAnd}},
+      {"or", {kOr}},
+      {"xor", {kXor}},
+      {"maxnum", {kMaximumNumber}},
+      {"minnum", {kMinimumNumber}},
+      {"maxu", {kMaximum, Sign::kUnsigned}},
+      {"minu", {kMinimum, Sign::kUnsigned}},
+      {"max", {kMaximum}},
+      {"min", {kMinimum}}};
+  for (const auto& [prefix, combiner] : kPrefixes) {
+    if (kind.starts_with(prefix)) return combiner;
+  }
+  return Unsupported("unknown kind '%s'", kind);
+}
+
 void AddUpstreamOps(OpTable& table) {
   AddArithOps(table);
   AddArithCastOps(table);
   AddMathOps(table);
   AddControlFlowOps(table);
+  AddAffineOps(table);
+  AddLinalgOps(table);
+  AddLinalgCompositeOps(table);
+  AddMemRefOps(table);
+  AddParallelLoopOps(table);
+  AddTensorOps(table);
+  AddVectorArithmeticOps(table);
+  AddVectorMemoryOps(table);
+  AddVectorShapeOps(table);
 }
 
 }  // namespace mxref::interpreter

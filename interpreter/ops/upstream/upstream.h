@@ -11,6 +11,30 @@ void AddArithOps(OpTable& table);
 void AddArithCastOps(OpTable& table);
 void AddMathOps(OpTable& table);
 void AddControlFlowOps(OpTable& table);
+void AddAffineOps(OpTable& table);
+void AddLinalgOps(OpTable& table);
+void AddLinalgCompositeOps(OpTable& table);
+void AddMemRefOps(OpTable& table);
+void AddParallelLoopOps(OpTable& table);
+void AddTensorOps(OpTable& table);
+void AddVectorArithmeticOps(OpTable& table);
+void AddVectorMemoryOps(OpTable& table);
+void AddVectorShapeOps(OpTable& table);
+
+// MLIR has verified these ops, so their signatures need say little.
+inline constexpr Signature kOneOfAnyType{.any_types = true};
+inline constexpr Signature kNoResult{.results = 0, .any_types = true};
+constexpr Signature WithRegions(int regions) {
+  return {.results = Signature::kAny, .regions = regions, .any_types = true};
+}
+
+Kernel PrepareBitcastElements(Op& op);
+Kernel PrepareFromElements(Op& op);
+
+// The declared result type, its dynamic sizes being the operands from `first`.
+absl::StatusOr<TensorType> ResolveResultType(Call& call, int first);
+// The groups of axes in a collapse_shape or an expand_shape.
+std::vector<Axes> ReadReassociation(Op& op);
 
 // MLIR's integers have no sign: each op says how it reads them.
 enum class Sign : std::uint8_t { kSigned, kUnsigned };
@@ -25,6 +49,16 @@ absl::StatusOr<Tensor> MapIntegers(const Compute& compute, Elementwise op,
 // Adds an op that is MapIntegers on all its operands.
 void AddIntegerOp(OpTable& table, std::string_view name, Elementwise op,
                   Sign sign = Sign::kSigned);
+
+// The `kind` of a reduction or of an atomic update.
+struct Combiner {
+  Elementwise op;
+  Sign sign = Sign::kSigned;
+
+  absl::StatusOr<Tensor> Apply(const Compute& compute, const Tensor& a,
+                               const Tensor& b) const;
+};
+absl::StatusOr<Combiner> ParseCombiner(std::string_view kind);
 
 struct LoopRange {
   std::int64_t lower = 0;

@@ -1,0 +1,131 @@
+// The affine dialect.
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+
+#include "interpreter/ops/upstream/affine_map.h"
+#include "interpreter/ops/upstream/memory.h"
+#include "interpreter/ops/upstream/upstream.h"
+
+namespace mxref::interpreter {
+namespace {
+
+absl::StatusOr<std::int64_t> Extreme(const ir::AffineMap& map,
+                                     const Index& variables, bool largest) {
+  MXREF_ASSIGN_OR_RETURN(const Index values, EvaluateAffine(map, variables));
+  if (values.empty()) return Invalid("its affine map has no result");
+  return largest ? std::ranges::max(values) : std::ranges::min(values);
+}
+
+// affine.apply is the least of one result.
+Prepare ApplyMap(bool largest) {
+  return [largest](Op& op) -> Kernel {
+    op.DeclareLanewise();
+    return [largest, map = op.Get<ir::AffineMap>("map")](Call& call) {
+      return call.Return(
+          MapIndices(call, call.TakeTensors(), [&](const Index& variables) {
+            return Extreme(map, variables, largest);
+          }));
+    };
+  };
+}
+
+// The one element that the map picks from the memref that is operand `first`.
+absl::StatusOr<View> Element(Call& call, const ir::AffineMap& map, int first) {
+  MXREF_ASSIGN_OR_RETURN(const Index variables,
+                         call.FetchIndices(first + 1, call.operand_count()));
+  MXREF_ASSIGN_OR_RETURN(const Index index, EvaluateAffine(map, variables));
+  MXREF_ASSIGN_OR_RETURN(
+      const std::int64_t position,
+      PositionOf(AsObject<MemRef>(call.operands()[first])->view, index));
+  return View{{}, {}, position};
+}
+
+Kernel PrepareLoad(Op& op) {
+  return [map = op.Get<ir::AffineMap>("map")](Call& call) {
+    MXREF_ASSIGN_OR_RETURN(const View view, Element(call, map, 0));
+    return call.Return(call.Read(*AsMemory(call.operands()[0]).buffer, view));
+  };
+}
+
+Kernel PrepareStore(Op& op) {
+  return [map = op.Get<ir::AffineMap>("map")](Call& call) {
+    MXREF_ASSIGN_OR_RETURN(const View view, Element(call, map, 1));
+    return StoreView(call, AsMemory(call.operands()[1]), view, call.tensor(0));
+  };
+}
+
+Kernel PrepareFor(Op& op) {
+  return [starts = op.Segments(3), step = op.Int("step"),
+          lower = op.Get<ir::AffineMap>("lowerBoundMap"),
+          upper = op.Get<ir::AffineMap>("upperBoundMap")](Call& call) {
+    LoopRange range{.step = step};
+    MXREF_ASSIGN_OR_RETURN(Index variables, call.FetchIndices(0, starts[1]));
+    MXREF_ASSIGN_OR_RETURN(range.lower, Extreme(lower, variables, true));
+    MXREF_ASSIGN_OR_RETURN(variables, call.FetchIndices(starts[1], starts[2]));
+    MXREF_ASSIGN_OR_RETURN(range.upper, Extreme(upper, variables, false));
+    return call.ReturnValues(
+        RunCountedLoop(call, range, kI64, call.TakeValues(starts[2])));
+  };
+}
+
+// The strides of `count` indices, whose outermost size may be left out.
+absl::StatusOr<Strides> BasisStrides(Call& call, const Index& attribute,
+                                     int first, std::size_t count) {
+  MXREF_ASSIGN_OR_RETURN(Shape basis, FillDynamic(call, attribute, first));
+  if (basis.size() < count) basis.insert(basis.begin(), 1);
+  MXREF_ASSIGN_OR_RETURN(const std::int64_t size, CheckedElementCount(basis));
+  if (size == 0) return Invalid("its basis holds a zero");
+  return RowMajorStrides(basis);
+}
+
+Kernel PrepareDelinearize(Op& op) {
+  return [basis = op.Ints("static_basis"),
+          count = op.result_count()](Call& call) {
+    MXREF_ASSIGN_OR_RETURN(const Strides strides,
+                           BasisStrides(call, basis, 1, count));
+    MXREF_ASSIGN_OR_RETURN(std::int64_t rest, call.FetchInt(call.tensor(0)));
+    for (const std::int64_t stride : strides) {
+      const std::int64_t index = rest / stride - (rest % stride < 0 ? 1 : 0);
+      rest -= index * stride;
+      MXREF_RETURN_IF_ERROR(call.Return(IntScalar(kI64, index)));
+    }
+    return absl::OkStatus();
+  };
+}
+
+Kernel PrepareLinearize(Op& op) {
+  op.Ignore({"disjoint"});
+  return
+      [basis = op.Ints("static_basis"), count = op.Segments(2)[1]](Call& call) {
+        MXREF_ASSIGN_OR_RETURN(const Strides strides,
+                               BasisStrides(call, basis, count, count));
+        MXREF_ASSIGN_OR_RETURN(const Index index, call.FetchIndices(0, count));
+        std::uint64_t sum = 0;
+        for (int i = 0; i < count; ++i) {
+          sum += static_cast<std::uint64_t>(index[i]) * strides[i];
+        }
+        return call.Return(IntScalar(kI64, static_cast<std::int64_t>(sum)));
+      };
+}
+
+}  // namespace
+
+void AddAffineOps(OpTable& table) {
+  table.Family("index arithmetic");
+  table.Add("affine.apply", {}, ApplyMap(false));
+  table.Add("affine.min", {}, ApplyMap(false));
+  table.Add("affine.max", {}, ApplyMap(true));
+  table.Add("affine.delinearize_index", {.results = Signature::kAny},
+            PrepareDelinearize);
+  table.Add("affine.linearize_index", {}, PrepareLinearize);
+  table.Family("memory");
+  table.Add("affine.load", kOneOfAnyType, PrepareLoad);
+  table.Add("affine.store", kNoResult, PrepareStore);
+  table.Family("control flow");
+  table.Add("affine.for", WithRegions(1), PrepareFor);
+  table.AddTerminator("affine.yield");
+}
+
+}  // namespace mxref::interpreter

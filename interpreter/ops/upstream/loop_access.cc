@@ -1,0 +1,149 @@
+#include "interpreter/ops/upstream/loop_access.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "interpreter/ops/upstream/affine_map.h"
+#include "interpreter/ops/upstream/memory.h"
+#include "mxref/numerics/movement.h"
+
+namespace mxref::interpreter {
+namespace {
+
+absl::Status LeavesAxis(const Shape& shape, std::size_t axis) {
+  return Invalid("an indexing map leaves axis %d of an operand of shape %s",
+                 axis, ShapeToString(shape));
+}
+
+}  // namespace
+
+absl::StatusOr<Shape> LoopSizes(const std::vector<ir::AffineMap>& maps,
+                                const std::vector<MemRef>& operands) {
+  Shape sizes(maps[0].dimension_count, kDynamicSize);
+  for (std::size_t i = 0; i < maps.size(); ++i) {
+    for (std::size_t axis = 0; axis < maps[i].results.size(); ++axis) {
+      const ir::AffineExpr& result = maps[i].results[axis];
+      if (result.kind != ir::AffineExpr::Kind::kDimension) continue;
+      const std::int64_t size = operands[i].view.shape[axis];
+      const std::int64_t earlier = std::exchange(sizes[result.value], size);
+      if (earlier != kDynamicSize && earlier != size) {
+        return Invalid("its operands give loop %d the sizes %d and %d",
+                       result.value, earlier, size);
+      }
+    }
+  }
+  MXREF_RETURN_IF_ERROR(CheckedElementCount(sizes).status());
+  return sizes;
+}
+
+absl::StatusOr<LoopAccess> LoopAccess::Make(const ir::AffineMap& map,
+                                            MemRef memory, const Shape& sizes,
+                                            const Axes& lanes) {
+  LoopAccess access(map, std::move(memory), lanes);
+  const View& view = access.memory_.view;
+  access.linear_ = {sizes, Strides(sizes.size()), view.offset};
+  const auto is_lane = [&](std::int64_t loop) {
+    return std::ranges::count(lanes, loop) != 0;
+  };
+  for (std::size_t axis = 0; axis < map.results.size(); ++axis) {
+    Axes loops;
+    AppendDimensions(map.results[axis], loops);
+    access.moves_ |= !std::ranges::all_of(loops, is_lane);
+    const auto form = AsLinear(map.results[axis], map.dimension_count);
+    if (!form) {
+      (std::ranges::any_of(loops, is_lane) ? access.scattered_axes_
+                                           : access.uniform_axes_)
+          .push_back(axis);
+      continue;
+    }
+    const View along{sizes, form->coefficients, form->constant};
+    if (!along.CheckWithin(view.shape[axis]).ok()) {
+      return LeavesAxis(view.shape, axis);
+    }
+    access.linear_.offset += form->constant * view.strides[axis];
+    for (const std::int64_t loop : loops) {
+      if (sizes[loop] == 1) continue;
+      access.linear_.strides[loop] +=
+          form->coefficients[loop] * view.strides[axis];
+    }
+  }
+  return access;
+}
+
+absl::StatusOr<std::int64_t> LoopAccess::Offset(
+    const std::vector<std::size_t>& axes, const Index& point) const {
+  std::int64_t offset = 0;
+  for (const std::size_t axis : axes) {
+    MXREF_ASSIGN_OR_RETURN(
+        const std::int64_t index,
+        EvaluateAffine(map_->results[axis], point, map_->dimension_count));
+    if (index < 0 || index >= memory_.view.shape[axis]) {
+      return LeavesAxis(memory_.view.shape, axis);
+    }
+    offset += index * memory_.view.strides[axis];
+  }
+  return offset;
+}
+
+absl::StatusOr<View> LoopAccess::ViewAt(const Index& point) const {
+  MXREF_ASSIGN_OR_RETURN(const std::int64_t offset,
+                         Offset(uniform_axes_, point));
+  return View{
+      Select(linear_.shape, lanes_), Select(linear_.strides, lanes_),
+      std::inner_product(point.begin(), point.end(), linear_.strides.begin(),
+                         linear_.offset + offset)};
+}
+
+absl::StatusOr<Tensor> LoopAccess::PositionsAt(Index point) const {
+  MXREF_ASSIGN_OR_RETURN(const View view, ViewAt(point));
+  // Evaluate the scattered axes only along the lanes that they use.
+  Axes used;
+  for (const std::size_t axis : scattered_axes_) {
+    AppendDimensions(map_->results[axis], used);
+  }
+  Shape small = view.shape;
+  for (std::size_t i = 0; i < lanes_.size(); ++i) {
+    if (std::ranges::count(used, lanes_[i]) == 0) small[i] = 1;
+  }
+  MXREF_ASSIGN_OR_RETURN(Tensor positions, Tensor::Uninitialized(kI64, small));
+  Index lane(lanes_.size());
+  for (std::int64_t& position : positions.mutable_span<std::int64_t>()) {
+    for (std::size_t i = 0; i < lane.size(); ++i) point[lanes_[i]] = lane[i];
+    MXREF_ASSIGN_OR_RETURN(position, Offset(scattered_axes_, point));
+    NextIndex(lane, small);
+  }
+  MXREF_ASSIGN_OR_RETURN(positions, Broadcast(positions, view.shape,
+                                              AxisRange(0, std::ssize(small))));
+  for (std::int64_t& position : positions.mutable_span<std::int64_t>()) {
+    position += std::inner_product(lane.begin(), lane.end(),
+                                   view.strides.begin(), view.offset);
+    NextIndex(lane, view.shape);
+  }
+  return positions;
+}
+
+absl::StatusOr<Tensor> LoopAccess::Load(Call& call, const Index& point) const {
+  if (!scattered_axes_.empty()) {
+    MXREF_ASSIGN_OR_RETURN(Tensor positions, PositionsAt(point));
+    return call.Take(*memory_.buffer, std::move(positions));
+  }
+  MXREF_ASSIGN_OR_RETURN(View view, ViewAt(point));
+  if (map_->results.empty()) view = {{}, {}, view.offset};
+  return call.Read(*memory_.buffer, std::move(view));
+}
+
+absl::Status LoopAccess::Store(Call& call, const Index& point,
+                               Tensor values) const {
+  if (scattered_axes_.empty()) {
+    MXREF_ASSIGN_OR_RETURN(const View view, ViewAt(point));
+    return StoreView(call, memory_, view, std::move(values));
+  }
+  MXREF_ASSIGN_OR_RETURN(Tensor positions, PositionsAt(point));
+  MXREF_ASSIGN_OR_RETURN(*memory_.buffer,
+                         call.Put(std::move(*memory_.buffer),
+                                  std::move(positions), std::move(values)));
+  return absl::OkStatus();
+}
+
+}  // namespace mxref::interpreter
