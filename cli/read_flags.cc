@@ -18,12 +18,15 @@ void ReadFlags::DeclareWithoutType(Flags& flags) {
                "raw, packed, text or hex, for input files with no header");
   flags.Switch("--high-nibble-first", &high_nibble_first_,
                "Packed 4-bit input has its first element in the high nibble");
+  flags.Switch("--decimal-comma", &decimal_comma_,
+               "In text input, 1,5 is one and a half");
 }
 
 absl::StatusOr<ReadOptions> ReadFlags::Options(
     const Execution& execution) const {
   ReadOptions options{.round = round_,
                       .high_nibble_first = high_nibble_first_,
+                      .decimal_comma = decimal_comma_,
                       .execution = execution};
   if (type_) {
     const absl::StatusOr<ElementType> type = ElementType::Parse(*type_);

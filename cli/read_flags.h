@@ -15,8 +15,8 @@ class ReadFlags {
  public:
   // All of them: --type and --shape, and those below.
   void Declare(Flags& flags);
-  // --round, --key, --format and --high-nibble-first: enough for a command
-  // whose program gives the types and shapes.
+  // --round, --key, --format, --high-nibble-first and --decimal-comma: enough
+  // for a command whose program gives the types and shapes.
   void DeclareWithoutType(Flags& flags);
 
   absl::StatusOr<ReadOptions> Options(const Execution& execution = {}) const;
@@ -35,6 +35,7 @@ class ReadFlags {
   std::optional<std::string> format_;
   bool round_ = false;
   bool high_nibble_first_ = false;
+  bool decimal_comma_ = false;
 };
 
 }  // namespace mxref::cli

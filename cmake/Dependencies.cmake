@@ -28,3 +28,4 @@ set(absl_parts
 list(TRANSFORM absl_parts PREPEND absl_)
 mxref_import_archives(mxref::absl absl/status/status.h ${absl_parts})
 mxref_import_archives(mxref::mpfr mpc.h mpc mpfr gmp)
+mxref_import_archives(mxref::minizip minizip/unzip.h minizip z)

@@ -1,2 +1,2 @@
 mxref_add_layer(io)
-target_link_libraries(mxref_io PUBLIC mxref::numerics)
+target_link_libraries(mxref_io PUBLIC mxref::numerics PRIVATE mxref::minizip)

@@ -37,7 +37,6 @@ constexpr auto kExtensions = std::to_array<Spelling>({
     {".txt", FileFormat::kText},
     {".csv", FileFormat::kText},
     {".tsv", FileFormat::kText},
-    {".xxd", FileFormat::kText},
     {".hex", FileFormat::kHex},
 });
 

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
+#include <optional>
 #include <system_error>
 #include <utility>
 
@@ -28,9 +29,14 @@ absl::Status WriteAll(int descriptor, std::string_view bytes) {
   return absl::OkStatus();
 }
 
-absl::Status AppendToFile(const std::string& path, std::string_view bytes) {
-  io::Descriptor file(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
-  if (file.get() < 0) return io::SystemError("open the file");
+// With no offset, appends.
+absl::Status WriteToFile(const std::string& path, std::string_view bytes,
+                         std::optional<std::int64_t> offset = {}) {
+  io::Descriptor file(
+      open(path.c_str(), O_WRONLY | O_CLOEXEC | (offset ? 0 : O_APPEND)));
+  if (file.get() < 0 || (offset && lseek(file.get(), *offset, SEEK_SET) < 0)) {
+    return io::SystemError("open the file");
+  }
   MXREF_RETURN_IF_ERROR(WriteAll(file.get(), bytes));
   return file.Close() ? absl::OkStatus() : io::SystemError("write the file");
 }
@@ -113,9 +119,11 @@ class Outputs::StagedFile : public OutputFile {
   const absl::Status& status() const { return status_; }
 
   absl::Status Append(std::string_view bytes) override {
-    if (status_.ok()) {
-      status_ = WithContext(AppendToFile(temporary_, bytes), path_);
-    }
+    status_.Update(WithContext(WriteToFile(temporary_, bytes), path_));
+    return status_;
+  }
+  absl::Status Overwrite(std::int64_t offset, std::string_view bytes) override {
+    status_.Update(WithContext(WriteToFile(temporary_, bytes, offset), path_));
     return status_;
   }
 
@@ -138,7 +146,7 @@ class Outputs::StagedFile : public OutputFile {
     // First, because a closed pipe may end the process.
     unlink(std::exchange(temporary_, "").c_str());
     if (destination_.path != StandardOutput()) {
-      return AppendToFile(destination_.path, bytes.view);
+      return WriteToFile(destination_.path, bytes.view);
     }
     if (std::fflush(stdout) != 0) return io::SystemError("write the file");
     return WriteAll(STDOUT_FILENO, bytes.view);

@@ -11,10 +11,28 @@
 namespace mxref {
 namespace {
 
-FileFormat DetectFormat(const std::string& path, std::string_view bytes) {
+constexpr std::string_view kOldTorchMagic = "\x80\x02\x8a\x0a\x6c\xfc\x9c\x46";
+
+FileFormat DetectFormat(const std::string& path, std::string_view bytes,
+                        std::optional<FileFormat> fallback) {
   if (bytes.starts_with(io::kNpyMagic)) return FileFormat::kNpy;
   if (io::LooksLikeSafetensors(bytes)) return FileFormat::kSafetensors;
-  return FormatOfExtension(path).value_or(FileFormat::kRaw);
+  if (io::LooksLikeZip(bytes)) return FileFormat::kNpz;
+  if (bytes.starts_with(kOldTorchMagic)) return FileFormat::kTorch;
+  if (fallback) return *fallback;
+  return FormatOfExtension(path).value_or(
+      io::LooksLikeText(bytes) ? FileFormat::kText : FileFormat::kRaw);
+}
+
+absl::StatusOr<io::Listing> ListArchive(const io::Bytes& bytes) {
+  if (bytes.view.starts_with(kOldTorchMagic)) {
+    return Unsupported(
+        "this is torch.save's format from before PyTorch 1.6; save it again");
+  }
+  MXREF_ASSIGN_OR_RETURN(const auto members, io::ListZip(bytes));
+  const io::ZipMember* pickle = io::FindTorchPickle(members);
+  return pickle != nullptr ? io::ListTorch(members, *pickle)
+                           : io::ListNpz(members);
 }
 
 absl::StatusOr<io::Listing> List(const io::Bytes& bytes, FileFormat format) {
@@ -26,9 +44,14 @@ absl::StatusOr<io::Listing> List(const io::Bytes& bytes, FileFormat format) {
     case FileFormat::kRaw:
     case FileFormat::kPacked:
       return io::ListRaw(bytes, format);
-    default:
-      return Unsupported("cannot read %s files", FileFormatName(format));
+    case FileFormat::kText:
+    case FileFormat::kHex:
+      return io::ListText(bytes, format);
+    case FileFormat::kNpz:
+    case FileFormat::kTorch:
+      break;
   }
+  return ListArchive(bytes);
 }
 
 std::string ListNames(std::span<const TensorEntry> entries) {
@@ -52,7 +75,7 @@ struct TensorFile::State {
                                          const io::Bytes& bytes,
                                          std::optional<FileFormat> format) {
     absl::StatusOr<io::Listing> listing =
-        List(bytes, format ? *format : DetectFormat(path, bytes.view));
+        List(bytes, DetectFormat(path, bytes.view, format));
     if (!listing.ok()) return WithContext(listing.status(), path);
     auto state = std::make_shared<State>(State{path, *std::move(listing)});
     for (const TensorEntry& entry : state->listing.entries) {
@@ -128,6 +151,8 @@ absl::StatusOr<std::unique_ptr<TensorReader>> TensorFile::Stream(
           : path();
   ReadOptions wanted = options;
   if (!wanted.type) wanted.type = entry.type;
+  // A format that has a 4-bit type also fixes the order of its nibbles.
+  if (entry.type == kF4E2M1FN) wanted.high_nibble_first = false;
   absl::StatusOr<io::StoredTensor> stored =
       state_->listing.loaders[&entry - entries().data()](wanted);
   if (!stored.ok()) return WithContext(stored.status(), place);

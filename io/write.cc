@@ -21,7 +21,7 @@ class SingleWriter : public TensorWriter {
     if (format_ == FileFormat::kRaw || format_ == FileFormat::kPacked) {
       return io::WriteRaw(file_, tensor, format_);
     }
-    return Unsupported("%s: cannot write this format", file_.path());
+    return io::WriteText(file_, tensor, format_);
   }
   absl::Status Finish() override { return absl::OkStatus(); }
 
@@ -97,6 +97,7 @@ absl::StatusOr<std::unique_ptr<TensorWriter>> MakeWriter(
   if (format == FileFormat::kSafetensors) {
     return io::MakeSafetensorsWriter(file, contents, metadata);
   }
+  if (format == FileFormat::kNpz) return io::MakeNpzWriter(file, contents);
   return std::make_unique<SingleWriter>(file, format);
 }
 

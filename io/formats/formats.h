@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "io/bytes.h"
+#include "io/formats/zip.h"
 #include "io/stored_tensor.h"
 #include "mxref/io/read.h"
 #include "mxref/io/write.h"
@@ -38,17 +39,28 @@ struct Listing {
 absl::StatusOr<Listing> ListNpy(const Bytes& bytes);
 absl::StatusOr<Listing> ListSafetensors(const Bytes& bytes);
 absl::StatusOr<Listing> ListRaw(const Bytes& bytes, FileFormat format);
+absl::StatusOr<Listing> ListText(const Bytes& bytes, FileFormat format);
+absl::StatusOr<Listing> ListNpz(const std::vector<ZipMember>& members);
+absl::StatusOr<Listing> ListTorch(const std::vector<ZipMember>& members,
+                                  const ZipMember& pickle);
+// Null unless torch.save made the archive.
+const ZipMember* FindTorchPickle(const std::vector<ZipMember>& members);
 
 // Codes with no header. `format` is kRaw or kPacked.
 absl::StatusOr<StoredTensor> LoadRaw(const Bytes& bytes, FileFormat format,
                                      const ReadOptions& options);
 
 bool LooksLikeSafetensors(std::string_view bytes);
+bool LooksLikeText(std::string_view bytes);
 
 // These writers leave it to TensorWriter::Create to check what they are given.
 absl::StatusOr<std::unique_ptr<TensorWriter>> MakeSafetensorsWriter(
     OutputFile& file, const std::vector<NamedType>& contents,
     const Metadata& metadata);
+std::unique_ptr<TensorWriter> MakeNpzWriter(OutputFile& file,
+                                            std::vector<NamedType> contents);
+absl::Status WriteText(OutputFile& file, const Tensor& tensor,
+                       FileFormat format);
 absl::Status WriteNpy(OutputFile& file, const Tensor& tensor);
 absl::Status WriteRaw(OutputFile& file, const Tensor& tensor,
                       FileFormat format);

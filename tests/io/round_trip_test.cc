@@ -23,10 +23,17 @@ const std::vector<Shape> kShapes = {{}, {0}, {5}, {3, 0}, {3, 8}, {2, 3, 5}};
 
 TEST(RoundTrip, EveryTypeAndShapeInEveryFormat) {
   const ScratchFolder folder;
-  for (const char* name : {"x.npy", "x.safetensors", "x.bin"}) {
+  for (const char* name : {"x.npy", "x.safetensors", "x.bin", "x.npz", "x.csv",
+                           "x.txt", "x.hex"}) {
     for (const ElementType type : AllTypes()) {
       for (const Shape& shape : kShapes) {
         const Tensor tensor = RandomCodes(type, shape, 1);
+        if (tensor.size() == 0 &&
+            FormatOfExtension(name) >= FileFormat::kText) {
+          EXPECT_TRUE(
+              FailsWith(SaveTensor(folder.Path(name), tensor), "empty"));
+          continue;
+        }
         SCOPED_TRACE(name + (" " + tensor.type().ToString()));
         Must(SaveTensor(folder.Path(name), tensor));
         EXPECT_TRUE(SameBits(Must(ReadTensor(folder.Path(name), {type, shape})),

@@ -13,6 +13,7 @@
 #ifndef MXREF_IO_OUTPUTS_H_
 #define MXREF_IO_OUTPUTS_H_
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -28,6 +29,9 @@ class OutputFile {
   // As it was given to Outputs::Add.
   virtual const std::string& path() const = 0;
   virtual absl::Status Append(std::string_view bytes) = 0;
+  // Replaces bytes that were appended before.
+  virtual absl::Status Overwrite(std::int64_t offset,
+                                 std::string_view bytes) = 0;
 };
 
 class Outputs {

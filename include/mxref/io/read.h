@@ -37,8 +37,10 @@ struct ReadOptions {
   std::optional<Shape> shape;
   // Takes floats of any other type, and rounds them to nearest even.
   bool round = false;
-  // In packed 4-bit data, the first element is the high nibble.
+  // In plain bytes that pack 4-bit elements, the first is the high nibble.
   bool high_nibble_first = false;
+  // In a table, a comma between digits is a decimal point.
+  bool decimal_comma = false;
   Execution execution = {};
 };
 
@@ -62,7 +64,7 @@ class TensorReader {
 class TensorFile {
  public:
   // Reads only the list of tensors. `path` may be a pipe, or "-" for standard
-  // input. Without `format`, the contents and then the extension decide.
+  // input. A header decides the format; else `format`, else the extension.
   static absl::StatusOr<TensorFile> Open(const std::string& path,
                                          std::optional<FileFormat> format = {});
   // The same for a file's bytes; `path` only names it.
