@@ -11,10 +11,11 @@ function(mxref_set_options target)
     $<$<BOOL:${MXREF_WERROR}>:-Werror>)
 endfunction()
 
-# The sources under the current folder, less those that match EXCLUDE.
+# The sources under the current folder, or ONLY under one of its own, less those
+# that match EXCLUDE.
 function(mxref_find_sources result)
-  cmake_parse_arguments(arg "" "EXCLUDE" "" ${ARGN})
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  cmake_parse_arguments(arg "" "EXCLUDE;ONLY" "" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${arg_ONLY}*.cc)
   if(arg_EXCLUDE)
     list(FILTER sources EXCLUDE REGEX "${CMAKE_CURRENT_SOURCE_DIR}/(${arg_EXCLUDE})")
   endif()

@@ -1,3 +1,8 @@
-mxref_add_layer(workflows)
-target_link_libraries(mxref_workflows
-  PUBLIC mxref::interpreter mxref::io $<TARGET_NAME_IF_EXISTS:mxref_compare>)
+if(MXREF_WITH_MLIR)
+  mxref_add_layer(workflows)
+  target_link_libraries(mxref_workflows PUBLIC mxref::interpreter)
+else()
+  # Only what is under files/ needs no program.
+  mxref_add_layer(workflows ONLY "files/")
+endif()
+target_link_libraries(mxref_workflows PUBLIC mxref::io mxref::compare)
