@@ -93,7 +93,8 @@ struct Sizes {
 };
 
 void Dot(benchmark::State& state, const Recipe& recipe, Sizes sizes = {},
-         ElementType result = kF32, bool epilogue = false) {
+         ElementType result = kF32, bool epilogue = false,
+         Isa isa = BestIsa()) {
   const auto [rows, columns, depth, batches] = sizes;
   Contraction contraction = {
       .lhs = MakeOperand(recipe, {batches, rows, depth}, true),
@@ -106,7 +107,10 @@ void Dot(benchmark::State& state, const Recipe& recipe, Sizes sizes = {},
         .bias = MakeOperand({kF32}, {1, 1, columns}, true).values,
         .relu = true};
   }
-  for (auto _ : state) benchmark::DoNotOptimize(Contract(contraction).value());
+  const Execution execution = {.isa = std::min(isa, BestIsa())};
+  for (auto _ : state) {
+    benchmark::DoNotOptimize(Contract(contraction, execution).value());
+  }
   state.counters["MAC"] = {
       static_cast<double>(batches * rows * columns * depth),
       benchmark::Counter::kIsIterationInvariantRate};
@@ -126,6 +130,9 @@ void Reduction(benchmark::State& state, Elementwise op, const Axes& axes) {
 MXREF_BENCHMARK(Dot, mxfp8, kMxfp8);
 MXREF_BENCHMARK(Dot, mxfp4, kMxfp4);
 MXREF_BENCHMARK(Dot, bf16, Recipe{kBF16});
+MXREF_BENCHMARK(Dot, mxfp8_avx2, kMxfp8, Sizes{}, kF32, false, Isa::kAvx2);
+MXREF_BENCHMARK(Dot, mxfp8_portable, kMxfp8, Sizes{}, kF32, false,
+                Isa::kPortable);
 MXREF_BENCHMARK(Dot, s8, Recipe{kI8}, Sizes{}, kI32);
 MXREF_BENCHMARK(Dot, nvfp4, Recipe{kF4E2M1FN, kF8E4M3FN, 16});
 MXREF_BENCHMARK(Dot, mxfp8_e5m2, Recipe{kF8E5M2, kF8E8M0FNU});

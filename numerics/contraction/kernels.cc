@@ -69,9 +69,11 @@ struct Avx512 {
 
 #define MXREF_UNROLL _Pragma("GCC unroll 16")
 
+// Some additions multiply by `one`, which moves them to the multipliers on CPUs
+// whose adders are units of their own.
 template <typename Machine, int kLevels, typename Floats>
 MXREF_INLINE void AddProduct(const Floats& a, const Floats& b,
-                             Floats (&sums)[kLevels]) {
+                             const Floats& one, Floats (&sums)[kLevels]) {
   Floats rest = sums[0];
   Machine::MultiplyAdd(a, b, sums[0]);
   if constexpr (kLevels > 1) {
@@ -80,9 +82,13 @@ MXREF_INLINE void AddProduct(const Floats& a, const Floats& b,
     MXREF_UNROLL for (int level = 1; level < kLevels - 1; ++level) {
       const Floats before = sums[level];
       sums[level] += rest;
-      rest += before - sums[level];
+      Machine::MultiplyAdd(before - sums[level], one, rest);
     }
-    sums[kLevels - 1] += rest;
+    if constexpr (kLevels == kMostLevels) {
+      Machine::MultiplyAdd(rest, one, sums[kLevels - 1]);
+    } else {
+      sums[kLevels - 1] += rest;
+    }
   }
 }
 
@@ -104,12 +110,14 @@ MXREF_INLINE void MultiplyFloatPart(const FloatTile& tile, std::int64_t row,
       sums[i][level] = kLevels > 1 ? Load<Floats>(place(i, level)) : Floats{};
     }
   }
+  const volatile double hidden_one = 1;  // Or the compiler would drop it.
+  const Floats one = hidden_one - Floats{};
   const double* lhs = tile.lhs + row;
   const double* rhs = tile.rhs + column;
   for (std::int64_t k = tile.depth; k > 0; --k, lhs += kPanel, rhs += kPanel) {
     const Floats b[2] = {Load<Floats>(rhs), Load<Floats>(rhs + kWidth)};
     MXREF_UNROLL for (int i = 0; i < 2 * kRows; ++i) {
-      AddProduct<Machine>(lhs[i / 2] - Floats{}, b[i % 2], sums[i]);
+      AddProduct<Machine>(lhs[i / 2] - Floats{}, b[i % 2], one, sums[i]);
     }
   }
   MXREF_UNROLL for (int i = 0; i < 2 * kRows; ++i) {

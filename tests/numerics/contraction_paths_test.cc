@@ -39,8 +39,11 @@ class PathsTest : public ::testing::Test {
     return ::testing::AssertionSuccess();
   }
 
-  // Whether the last MatchesOracle took `path` with the best instruction set.
-  bool Took(Path path) const { return counts_[static_cast<int>(path)] > 0; }
+  // How often the last MatchesOracle took `path` with the best instruction set.
+  std::int64_t Count(Path path) const {
+    return counts_[static_cast<int>(path)];
+  }
+  bool Took(Path path) const { return Count(path) > 0; }
 
   // The same, but true where this CPU has no kernel for the path.
   bool TookIntegers(Path path, int bits) const {
@@ -174,6 +177,13 @@ TEST_F(PathsTest, CancellationTakesLevels) {
   }
 }
 
+TEST_F(PathsTest, LaterBlocksGoStraightToLevels) {
+  Contraction c = make_.Matmul(kF32, 530, 16, 8, Data::kGaussian);
+  ContractionMaker::Cancel(c, 0);
+  EXPECT_TRUE(MatchesOracle(c));
+  EXPECT_GT(Count(Path::kLevels), Count(Path::kF64));
+}
+
 TEST_F(PathsTest, F64ResultsTakeLevels) {
   Contraction c = make_.Matmul(kF64, 32, 31, 150, Data::kGaussian);
   c.result_type = kF64;
@@ -229,6 +239,39 @@ TEST_F(PathsTest, IgnoresTheCallersRoundingMode) {
   const auto same = MatchesOracle(c);
   std::fesetround(FE_TONEAREST);
   EXPECT_TRUE(same);
+}
+
+// So deep that the operands are packed in sections, and that 8-bit sums come
+// close to the end of an int32. The oracle checks a few rows and columns.
+TEST_F(PathsTest, DeepGemmsGoInSectionsOfBoundedMemory) {
+  if (!LongTestsEnabled()) GTEST_SKIP() << "set MXREF_LONG_TESTS";
+  constexpr std::int64_t kSide = 400;
+  constexpr std::int64_t kDepth = 1 << 16;
+  for (const ElementType type : {kI8, ElementType(kBF16)}) {
+    Contraction c = make_.Matmul(type, kSide, kSide, kDepth, Data::kGaussian);
+    for (std::int64_t k = 0; k < kDepth; ++k) {
+      c.lhs.values.SetDouble(k, k == 0 ? 1 : -128);
+      c.rhs.values.SetDouble(k, k == 0 ? 1 : -128);
+    }
+    c.result_type = kF64;
+    ResetPeakMemory();
+    const Tensor actual = Must(Contract(c));
+    EXPECT_LT(PeakMemory() - LiveMemory(), 128 << 20);
+    const auto row_of = [](const Tensor& matrix, std::int64_t row) {
+      return Must(Tensor::Borrow(
+          matrix.element_type(), {1, kDepth},
+          matrix.data() + row * matrix.byte_size() / kSide, nullptr));
+    };
+    for (const std::int64_t row : {0, 191, 383, 384, 399}) {
+      for (const std::int64_t column : {0, 192, 384, 399}) {
+        Contraction one = c;
+        one.lhs.values = row_of(c.lhs.values, row);
+        one.rhs.values = row_of(c.rhs.values, column);
+        EXPECT_EQ(actual.GetCode(row * kSide + column),
+                  Must(ContractPlainly(one)).GetCode(0));
+      }
+    }
+  }
 }
 
 TEST_F(PathsTest, WorksWithNoMemoryToPackIn) {

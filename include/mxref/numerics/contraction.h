@@ -1,11 +1,11 @@
-// One description of a contraction, for every spelling of dot.
+// One description of a contraction, for every dot (docs/contraction.md).
 //
 //   MXREF_ASSIGN_OR_RETURN(
 //       const Tensor c,
 //       Contract({.lhs = {a, a_scale},
 //                 .rhs = {b, b_scale},
-//                 .dimensions = {.lhs_contracting = {1}, .rhs_contracting =
-//                 {0}}, .result_type = kF32}));
+//                 .dimensions = {{}, {}, {1}, {0}},  // Contracts 1 with 0.
+//                 .result_type = kF32}));
 
 #ifndef MXREF_NUMERICS_CONTRACTION_H_
 #define MXREF_NUMERICS_CONTRACTION_H_
@@ -71,7 +71,7 @@ struct Contraction {
   // ignores this, and a chip obeys it.
   bool allow_tf32 = false;
   Epilogue epilogue = {};
-  // For the rounding of the result.
+  // For each rounding. `subnormals` and `e8m0_min` also apply to the inputs.
   Policy policy = {};
 };
 
