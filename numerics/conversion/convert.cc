@@ -36,6 +36,7 @@ void ConvertElements(const std::byte* source, ElementType from,
       policy.rounding == Rounding::kStochastic) {
     conversion::ConvertPlainly(source, from, destination, to, count, policy);
   } else {
+    const DefaultFloatEnvironment environment;
     Converter(from, to, policy, isa).Run(source, destination, count);
   }
 }

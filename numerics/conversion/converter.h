@@ -33,7 +33,8 @@ class Converter {
   Converter(const ElementType& from, const ElementType& to,
             const Policy& policy, Isa isa);
 
-  // `random` is as in Buffers, and only stochastic rounding reads it.
+  // Needs the default floating-point environment, as in ParallelFor. `random`
+  // is as in Buffers, and only stochastic rounding reads it.
   void Run(const void* source, void* destination, std::int64_t count,
            const std::uint32_t* random = nullptr) const;
 

@@ -36,11 +36,28 @@ MXREF_INLINE Bits ClampShift(Bits shift) {
   return Min<Bits>(shift, Lane<Bits>::kBits - 1);
 }
 
+// To nearest even, for a result with the lane's own exponent range.
 template <typename Bits>
-MXREF_INLINE Bits RoundToNearestEven(Aligned<Bits> x) {
-  const Bits shift = ClampShift(x.shift);
-  const Bits below_half = ((Bits{1} << shift) - 1) >> 1;
-  return (x.bits + below_half + ((x.bits >> shift) & 1)) >> shift;
+MXREF_INLINE Bits RoundByShifting(const Narrowing& step, Bits magnitude) {
+  const int shift = Lane<Bits>::kMantissaBits - step.mantissa_bits;
+  const Bits below_half = (Bits{1} << (shift - 1)) - 1;
+  return (magnitude + below_half + ((magnitude >> shift) & 1)) >> shift;
+}
+
+// To nearest even, by adding the power of two whose last place is the result's.
+// The sum's mantissa then counts such places.
+template <typename Bits>
+MXREF_INLINE Bits RoundByAdding(const Narrowing& step, Bits magnitude) {
+  using L = Lane<Bits>;
+  using Real = typename L::Real;
+  const int shift = L::kMantissaBits - step.mantissa_bits;
+  const Bits lowest_binade = step.normal_field * L::kMinNormal;
+  const Bits clamped =
+      Min<Bits>(magnitude, step.overflow_field * L::kMinNormal);
+  const Bits binade = Max<Bits>(clamped & L::kInfinity, lowest_binade);
+  const Bits power = binade + shift * L::kMinNormal;
+  const Real sum = std::bit_cast<Real>(clamped) + std::bit_cast<Real>(power);
+  return std::bit_cast<Bits>(sum) - power + ((binade - lowest_binade) >> shift);
 }
 
 template <typename Bits>
@@ -67,22 +84,16 @@ MXREF_INLINE Bits RoundStochastically(Aligned<Bits> x, std::uint32_t random) {
   return (x.bits >> ClampShift(x.shift)) + (carries ? 1 : 0);
 }
 
-// The code of the lane `bits`, whose magnitude rounds to `rounded`.
+// The code of the lane `bits`, given its magnitude unless it is NaN.
 template <typename Bits>
-MXREF_INLINE Bits Finish(const Narrowing& step, Bits bits, Bits rounded,
-                         Bits limit) {
+MXREF_INLINE Bits Finish(const Narrowing& step, Bits bits, Bits magnitude) {
   using L = Lane<Bits>;
-  const Bits magnitude = bits & ~L::kSign;
-  const bool negative = bits >= L::kSign;
-  const Bits positive_nan = step.positive.nan;
-  const Bits negative_nan = step.negative.nan;
-  const Bits sign_mask = step.sign_mask;
-  const Bits infinity = step.infinity;
-  const Bits lowest_signed = step.lowest_signed;
-  Bits code = magnitude == L::kInfinity ? infinity : Min(rounded, limit);
-  code |= (negative ? sign_mask : 0) & (code >= lowest_signed ? sign_mask : 0);
-  const Bits nan = negative ? negative_nan : positive_nan;
-  return magnitude > L::kInfinity ? nan : code;
+  const Bits sign = (0 - (bits >> (L::kBits - 1))) & step.sign_mask;
+  const Bits nan =
+      step.positive.nan ^ (sign & (step.positive.nan ^ step.negative.nan));
+  const Bits code =
+      magnitude >= step.lowest_signed ? magnitude | sign : magnitude;
+  return (bits & ~L::kSign) > L::kInfinity ? nan : code;
 }
 
 // Any policy; `round` takes the aligned magnitude and the sign.
@@ -97,18 +108,30 @@ MXREF_INLINE Bits Narrow(const Narrowing& step, Bits bits, Function round) {
   const Bits magnitude = bits & ~L::kSign;
   const Bits rounded = round(
       Align<Bits>(step, magnitude < lowest_input ? 0 : magnitude), negative);
-  return Finish<Bits>(step, bits, rounded < lowest_result ? 0 : rounded,
-                      negative ? negative_limit : positive_limit);
+  const Bits finite = Min<Bits>(rounded < lowest_result ? 0 : rounded,
+                                negative ? negative_limit : positive_limit);
+  const Bits infinity = step.infinity;
+  return Finish(step, bits, magnitude == L::kInfinity ? infinity : finite);
+}
+
+// Here Inf is like any other overflow. `kRound` takes the magnitude.
+template <typename Bits, typename Code, auto kRound>
+void RunNearestEven(const Narrowing& step, Isa isa, const Buffers& buffers) {
+  Map<Bits, Code>(isa, buffers, [step](Bits bits, std::int64_t) MXREF_KERNEL {
+    const Bits rounded = kRound(step, bits & ~Lane<Bits>::kSign);
+    return Finish(step, bits, Min<Bits>(rounded, step.infinity));
+  });
 }
 
 template <typename Bits, typename Code>
 void RunNarrowing(const Narrowing& step, Isa isa, const Buffers& buffers) {
-  if (step.rounding == Rounding::kNearestEven && !step.flushes) {
-    Map<Bits, Code>(isa, buffers, [step](Bits bits, std::int64_t) MXREF_KERNEL {
-      const Bits rounded =
-          RoundToNearestEven(Align<Bits>(step, bits & ~Lane<Bits>::kSign));
-      return Finish<Bits>(step, bits, rounded, step.positive.limit);
-    });
+  using L = Lane<Bits>;
+  const bool usual = step.rounding == Rounding::kNearestEven && !step.flushes;
+  if (usual && step.overflow_field + L::kMantissaBits <
+                   static_cast<int>(L::kInfinity >> L::kMantissaBits)) {
+    RunNearestEven<Bits, Code, RoundByAdding<Bits>>(step, isa, buffers);
+  } else if (usual && step.normal_field == 1) {
+    RunNearestEven<Bits, Code, RoundByShifting<Bits>>(step, isa, buffers);
   } else if (step.rounding == Rounding::kStochastic) {
     Map<Bits, Code>(isa, buffers,
                     [step, random = buffers.random](
@@ -189,6 +212,7 @@ std::optional<Narrowing> Narrowing::Plan(const FloatFormat& lane,
                    .flushes = policy.subnormals == Subnormals::kFlush,
                    .mantissa_bits = to.mantissa_bits,
                    .normal_field = to.min_exponent() + lane.bias,
+                   .overflow_field = to.max_exponent() + 1 + lane.bias,
                    .sign_mask = static_cast<std::uint32_t>(to.sign_mask()),
                    .lowest_signed = to.has_negative_zero() ? 0U : 1U,
                    .infinity = CodeOf(to, {Category::kInfinite}, policy),

@@ -40,8 +40,17 @@ Policy PyTorch(const Site& /*site*/) {
           .scaling = Scaling::kStepwise};
 }
 
-Policy SaturatingPyTorch(const Site& site) {
-  Policy policy = PyTorch(site);
+// What later releases of both libraries have changed.
+Policy RoundedOnce(Policy policy) {
+  policy.e8m0_round = E8M0Round::kNearest;
+  policy.via = Via::kDirect;
+  return policy;
+}
+
+Policy LaterMlDtypes(const Site& site) { return RoundedOnce(MlDtypes(site)); }
+
+Policy LaterPyTorch(const Site& site) {
+  Policy policy = RoundedOnce(PyTorch(site));
   if (site.to == kF8E4M3FN) policy.overflow = Overflow::kSaturate;
   return policy;
 }
@@ -50,7 +59,7 @@ bool XlaFlushes(const Site& site) {
   if (site.kind == Site::Kind::kConversion) {
     // Only these use the CPU's own conversion between f32 and f64.
     return (site.from == kF64 || site.to == kF64) && HasHostRange(site.from) &&
-           HasHostRange(site.to);
+           HasHostRange(site.to) && site.from != kF8E8M0FNU;
   }
   return HasHostRange(site.from.bits() > site.to.bits() ? site.from : site.to);
 }
@@ -58,7 +67,7 @@ bool XlaFlushes(const Site& site) {
 Policy XlaCpu(const Site& site) {
   return {
       .subnormals = XlaFlushes(site) ? Subnormals::kFlush : Subnormals::kKeep,
-      .nan_to_finite = NanToFinite::kZero,
+      .nan_to_finite = NanToFinite::kNegativeZero,
       .e8m0_round = E8M0Round::kSubnormalUp,
       .e8m0_zero = E8M0Zero::kNan,
       .via = site.to.bits() == 16 ? Via::kF32 : Via::kDirect,
@@ -79,9 +88,9 @@ constexpr Preset kPresets[] = {
     {"golden", "The exact result, rounded once", Golden},
     {"cuda", "CUDA 13.0's host constructors, which saturate", Cuda},
     {"ml_dtypes", "NumPy with ml_dtypes 0.5.4", MlDtypes},
+    {"ml_dtypes-0.7", "NumPy with ml_dtypes 0.7.0", LaterMlDtypes},
     {"pytorch", "PyTorch 2.10 on a CPU", PyTorch},
-    {"pytorch-2.12", "Later PyTorch, which saturates f8E4M3FN",
-     SaturatingPyTorch},
+    {"pytorch-2.16", "PyTorch 2.16 on a CPU", LaterPyTorch},
     {"xla-cpu", "XLA on an x86-64 CPU, as in JAX 0.10.2", XlaCpu},
     {"arith-expand", "mlir-opt 22 --arith-expand with every include-* option",
      ArithExpand},

@@ -57,7 +57,8 @@ const std::vector<Field>& Fields() {
            "NaN in a type that has none",
            {{"max", "The largest positive number"},
             {"zero", "A zero of the opposite sign"},
-            {"zero-same-sign", "A zero of the same sign"}}}),
+            {"zero-same-sign", "A zero of the same sign"},
+            {"negative-zero", "-0"}}}),
       MakeField<&Policy::f4_f6_round>(
           {"f4-f6-round",
            "How f4 and f6 treat the rounding mode",

@@ -2,7 +2,7 @@
 //
 // Each step has f32 or f64, its "lane", on one side, and takes the other side's
 // format as data. So the number of loops does not grow with that of formats.
-// No step depends on the floating-point environment.
+// The steps need the default floating-point environment.
 
 #ifndef MXREF_NUMERICS_CONVERSION_STEPS_H_
 #define MXREF_NUMERICS_CONVERSION_STEPS_H_
@@ -68,7 +68,10 @@ struct Narrowing {
   Rounding rounding;
   bool flushes;
   int mantissa_bits;
-  int normal_field;  // The lane's exponent field at the smallest normal result.
+  // The lane's exponent field at the smallest normal result, and just past the
+  // largest one.
+  int normal_field;
+  int overflow_field;
   std::uint32_t sign_mask;
   std::uint32_t lowest_signed;  // 1 where zero has no sign, else 0.
   std::uint32_t infinity;       // The magnitude that Inf gives.

@@ -106,8 +106,7 @@ void IntegerWidening::Run(Isa isa, const Buffers& buffers) const {
           const double value =
               static_cast<std::make_signed_t<Code>>(code ^ flip) +
               static_cast<double>(flip);
-          // Rounding downward would give an exact zero a minus sign.
-          return code == 0 ? 0 : std::bit_cast<std::uint64_t>(value);
+          return std::bit_cast<std::uint64_t>(value);
         });
   });
 }

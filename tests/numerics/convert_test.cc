@@ -33,6 +33,8 @@ std::vector<FloatFormat> AllFormats() {
       {3, 3, 3},
       {9, 6, 255},
       {8, 7, 120},
+      {8, 7, 127, NonFinite::kNanNegativeZero},
+      {7, 4, 20},
       {7, 0, 63, NonFinite::kNanAllOnes},
       {5, 3, 15, NonFinite::kNanAllOnes, false}};
   for (const NamedFormat& named : BuiltInFormats()) {
@@ -228,13 +230,13 @@ TEST(Convert, SplitsLargeTensorsAmongThreads) {
 }
 
 TEST(ConvertElements, IgnoresTheFloatingPointEnvironment) {
-  for (const ElementType from : {ElementType(kF8E4M3FN), kU8}) {
+  for (const ElementType from : {ElementType(kF32), kU8}) {
     const Tensor x = RandomCodes(from, {3000}, 6);
-    Tensor actual = Must(Tensor::Zeros(kF32, x.shape()));
+    Tensor actual = Must(Tensor::Zeros(kF8E5M2, x.shape()));
     std::fesetround(FE_DOWNWARD);
-    ConvertElements(x.data(), from, actual.mutable_data(), kF32, x.size());
+    ConvertElements(x.data(), from, actual.mutable_data(), kF8E5M2, x.size());
     std::fesetround(FE_TONEAREST);
-    EXPECT_TRUE(Identical(actual, ConvertPlainly(x, kF32, {})));
+    EXPECT_TRUE(Identical(actual, ConvertPlainly(x, kF8E5M2, {})));
   }
 }
 

@@ -38,6 +38,7 @@ TEST(Semantics, GivesEachImplementationsE8M0) {
   EXPECT_EQ(codes("like=ml_dtypes"), "7f 80 81 ff ff 00 01 ff ff");
   EXPECT_EQ(codes("like=xla-cpu"), "7f 80 81 ff ff 00 01 ff ff");
   EXPECT_EQ(codes("like=pytorch"), "7f 80 81 00 80 00 01 ff ff");
+  EXPECT_EQ(codes("like=pytorch-2.16"), "7f 80 81 00 80 00 00 ff ff");
   EXPECT_EQ(codes("like=cuda"), "80 80 81 00 80 00 01 fe fe");
   EXPECT_EQ(codes("e8m0-round=even-code"), "7f 80 80 00 ff 00 00 fe ff");
 }
@@ -51,6 +52,8 @@ TEST(Semantics, GivesEachImplementationsF4) {
   EXPECT_EQ(codes({}), "07 02 04 06 08 08 09 09");
   EXPECT_EQ(codes({"like=ml_dtypes"}), "08 02 04 06 08 08 09 09");
   EXPECT_EQ(codes({"nan-to-finite=zero-same-sign"}), "00 02 04 06 08 08 09 09");
+  EXPECT_EQ(Codes({"like=ml_dtypes"}, kF4E2M1FN, {-kNan}), "00");
+  EXPECT_EQ(Codes({"like=xla-cpu"}, kF4E2M1FN, {kNan, -kNan}), "08 08");
   EXPECT_EQ(codes({"like=arith-expand"}), "07 03 05 07 00 00 01 09");
   EXPECT_EQ(codes({"rounding=downward"}), "07 02 04 06 09 09 09 09");
   EXPECT_EQ(codes({"like=cuda", "rounding=downward"}),

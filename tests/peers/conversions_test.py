@@ -106,7 +106,8 @@ class Presets(unittest.TestCase):
                 self.assertFalse(examples, f"{wrong.sum()} of {x.size} differ")
 
     def test_ml_dtypes(self):
-        self.check(pairs(NARROW), lambda x, _, to: x.astype(DTYPES[to]), "like=ml_dtypes")
+        preset = "ml_dtypes-0.7" if version(ml_dtypes) > (0, 5) else "ml_dtypes"
+        self.check(pairs(NARROW), lambda x, _, to: x.astype(DTYPES[to]), f"like={preset}")
 
     def test_pytorch(self):
         dtypes = {
@@ -119,15 +120,21 @@ class Presets(unittest.TestCase):
             tensor = torch.from_numpy(x.view(np.uint8)).view(dtypes[source])
             return tensor.to(dtypes[to]).view(torch.uint8).numpy().view(DTYPES[to])
 
-        preset = "pytorch-2.12" if version(torch) >= (2, 12) else "pytorch"
+        preset = "pytorch-2.16" if version(torch) > (2, 10) else "pytorch"
         self.check(pairs([name for name in NARROW if name in dtypes]), peer, f"like={preset}")
 
     def test_xla_cpu(self):
         jax.config.update("jax_platforms", "cpu")
         jax.config.update("jax_enable_x64", True)
 
-        def peer(x, _, to):
-            return np.asarray(jax.jit(lambda x: jax.lax.convert_element_type(x, DTYPES[to]))(x))
+        def peer(x, source, to):
+            result = np.array(jax.jit(lambda x: jax.lax.convert_element_type(x, DTYPES[to]))(x))
+            if (source, to) == ("f64", "f8E8M0FNU"):
+                # The one known difference: the preset gives code 00 here, and XLA NaN.
+                tiny = (x >= np.finfo(np.float64).tiny) & (x <= 2.0**-127)
+                self.assertTrue(np.isnan(result[tiny]).all())
+                bits(result)[tiny] = 0
+            return result
 
         types = [name for name in NARROW if not name.startswith("f6")]
         wide = [("f64", "f32")] + [(name, "f64") for name in ["f32", *types]]

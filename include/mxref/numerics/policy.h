@@ -37,6 +37,7 @@ enum class NanToFinite : std::uint8_t {
   kMax,           // The largest positive number.
   kZero,          // A zero of the opposite sign.
   kZeroSameSign,  // A zero of the same sign.
+  kNegativeZero,
 };
 
 // How a format without NaN, as f4 and f6 are, treats the rounding mode.

@@ -116,8 +116,9 @@ MXREF_HOST_DEVICE constexpr Rounded PackNan(FloatFormat format, bool negative,
   if (policy.nan_to_finite == NanToFinite::kMax) {
     return {format.max_finite_code(), {.invalid = true}};
   }
-  const bool flip = policy.nan_to_finite == NanToFinite::kZero;
-  return {WithSign(format, 0, negative != flip), {.invalid = true}};
+  if (policy.nan_to_finite == NanToFinite::kZero) negative = !negative;
+  if (policy.nan_to_finite == NanToFinite::kNegativeZero) negative = true;
+  return {WithSign(format, 0, negative), {.invalid = true}};
 }
 
 // The code for a magnitude beyond the largest finite one.
