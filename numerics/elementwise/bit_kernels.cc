@@ -90,7 +90,8 @@ Kernel ChooseBitKernel(const Call& call) {
     if (op == kTotalOrderEqual || op == kTotalOrderLess) {
       return TotalOrderKernel<T>;
     }
-    return op >= kIsNan && op <= kIsNegativeInf ? ClassifyKernel<T> : nullptr;
+    if (op >= kIsNan && op <= kIsNegativeInf) return ClassifyKernel<T>;
+    return nullptr;
   });
 }
 

@@ -211,23 +211,22 @@ Kernel FindHostKernel(const Call& call) {
 
 Kernel ChooseFloatKernel(Call& call) {
   const FloatFormat format = call.operands[0].format();
-  const bool as_host = call.policy.rounding == Rounding::kNearestEven &&
-                       call.policy.subnormals == Subnormals::kKeep;
   Kernel kernel = nullptr;
-  if (as_host && call.policy.overflow == Overflow::kNonFinite) {
+  if (IsHostPolicy(call.policy)) {
     if (format == kF32) kernel = FindHostKernel<float>(call);
     if (format == kF64) kernel = FindHostKernel<double>(call);
     if (format == kBF16) kernel = Find<Bfloat>(call.op);
   }
   if (kernel != nullptr || !FitsF32(format)) return kernel;
 
-  if (as_host && RoundsAlikeThroughF32(format)) {
+  if (IsHostPolicy(call.policy) && RoundsAlikeThroughF32(format)) {
     call.inner = Find<HostFloat<float>>(call.op);
     if (call.inner != nullptr) return WidenedKernel<float>;
   }
   call.inner = FindKernel<OddSums, kAdd, kSubtract, kFma>(call.op);
   if (call.inner == nullptr) call.inner = Find<HostFloat<double>>(call.op);
-  return call.inner != nullptr ? WidenedKernel<double> : nullptr;
+  if (call.inner == nullptr) return nullptr;
+  return WidenedKernel<double>;
 }
 
 }  // namespace mxref::elementwise

@@ -167,7 +167,8 @@ Kernel ChooseIntegerKernel(Call& call) {
     if (call.op == kGreater || call.op == kGreaterEqual) return SwappedKernel;
     const bool stays_in_range =
         IsComparison(op) || op == kAnd || op == kOr || op == kXor;
-    return narrow && !stays_in_range ? WrappedKernel<T> : call.inner;
+    if (narrow && !stays_in_range) return WrappedKernel<T>;
+    return call.inner;
   });
 }
 

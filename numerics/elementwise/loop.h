@@ -38,9 +38,12 @@ void Map(Isa isa, const Chunk& chunk, Function function) {
 // Family::Run<op>, if `op` is among kOps. Otherwise null.
 template <typename Family, Elementwise... kOps>
 Kernel FindKernel(Elementwise op) {
-  Kernel kernel = nullptr;
-  ((kernel = op == kOps ? Family::template Run<kOps> : kernel), ...);
-  return kernel;
+  static constexpr Elementwise kListed[] = {kOps...};
+  static constexpr Kernel kKernels[] = {Family::template Run<kOps>...};
+  for (std::size_t i = 0; i < sizeof...(kOps); ++i) {
+    if (kListed[i] == op) return kKernels[i];
+  }
+  return nullptr;
 }
 
 // choose(T{}) for the unsigned T of `bytes` bytes. Null if there is none.

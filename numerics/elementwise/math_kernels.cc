@@ -1,7 +1,7 @@
-// Math functions for formats that f32 holds.
+// Math functions, for formats that f32 holds.
 //
-// An approximation in f64 decides nearly every rounding, and MPFR the rest. A
-// function of one argument of up to 16 bits also remembers each result, in a
+// An approximation in f64 decides nearly every rounding, and MPFR the rest. Any
+// op on one argument of up to 16 bits that comes here also remembers each result, in a
 // table that fills as codes are met.
 
 #include <atomic>
@@ -28,12 +28,12 @@ class MathTable {
 
   explicit MathTable(const Call& call)
       : op_(call.op),
-        type_(call.result),
+        type_(call.operands[0]),
         policy_(call.policy),
         entries_(std::size_t{1} << (8 * type_.bytes())) {}
 
   bool Serves(const Call& call) const {
-    return op_ == call.op && type_ == call.result && policy_ == call.policy;
+    return op_ == call.op && type_ == call.operands[0] && policy_ == call.policy;
   }
 
   // Threads that race for an entry store the same value.
@@ -141,14 +141,14 @@ void ApproximatingKernel(const Call& call, const Chunk& chunk) {
 }  // namespace
 
 Kernel ChooseMathKernel(Call& call) {
-  if (!IsMathFunction(call.op)) return nullptr;
-  const bool approximated = FitsF32(call.result.format()) &&
+  const ElementType type = call.operands[0];
+const bool approximated = FitsF32(type.format()) &&
                             math::FindApproximation(call.op) != nullptr;
   call.inner = approximated ? ApproximatingKernel : PlainKernel;
-  if (call.arity == 1 && call.result.bytes() <= 2) call.table = FindTable(call);
+  if (call.arity == 1 && type.bytes() <= 2 && call.result.bytes() == type.bytes()) { call.table = FindTable(call); }
   if (call.table == nullptr) return call.inner;
-  return call.result.bytes() == 1 ? TableKernel<std::uint8_t>
-                                  : TableKernel<std::uint16_t>;
+  if (call.result.bytes() == 1) return TableKernel<std::uint8_t>;
+  return TableKernel<std::uint16_t>;
 }
 
 }  // namespace mxref::elementwise

@@ -8,6 +8,7 @@
 
 #include "mxref/numerics/convert.h"
 #include "numerics/elementwise/kernel.h"
+#include "numerics/elementwise/loop.h"
 
 namespace mxref::elementwise {
 
@@ -18,12 +19,31 @@ constexpr bool FitsF32(FloatFormat format) {
          format.quantum_exponent() >= kF32.quantum_exponent();
 }
 
+// Whether the host's own arithmetic and casts obey `policy`.
+constexpr bool IsHostPolicy(const Policy& policy) {
+  return policy.rounding == Rounding::kNearestEven &&
+         policy.overflow == Overflow::kNonFinite &&
+         policy.subnormals == Subnormals::kKeep;
+}
+
+// Several times as fast as ConvertElements, which also settles a NaN's bits.
+template <typename From, typename To>
+void HostCast(Isa isa, const void* from, void* to, std::int64_t count) {
+  const auto* source = static_cast<const std::byte*>(from);
+  Map<From>(isa, {{source, source, source}, static_cast<std::byte*>(to), count},
+            [](From x, From, From) MXREF_KERNEL { return static_cast<To>(x); });
+}
+
 template <typename Wide>
 inline constexpr ElementType kWideType = sizeof(Wide) == 4 ? kF32 : kF64;
 
 // The values of the operand at `index`.
 template <typename Wide>
 void Widen(const Call& call, const Chunk& chunk, int index, Wide* values) {
+  if (call.operands[index] == kF32 && IsHostPolicy(call.policy)) {
+    return HostCast<float, Wide>(call.isa, chunk.operands[index], values,
+                                 chunk.count);
+  }
   ConvertElements(
       chunk.operands[index], call.operands[index],
       reinterpret_cast<std::byte*>(values), kWideType<Wide>, chunk.count,
@@ -31,10 +51,14 @@ void Widen(const Call& call, const Chunk& chunk, int index, Wide* values) {
       call.isa);
 }
 
-// Rounds `values` to the call's result type, once.
+// Rounds `values` to the call's result type, once. A NaN among them is the
+// positive quiet one.
 template <typename Wide>
 void Narrow(const Call& call, const Wide* values, std::int64_t count,
             std::byte* result) {
+  if (call.result == kF32 && IsHostPolicy(call.policy)) {
+    return HostCast<Wide, float>(call.isa, values, result, count);
+  }
   Policy policy = call.policy;
   policy.via = Via::kDirect;
   ConvertElements(reinterpret_cast<const std::byte*>(values), kWideType<Wide>,

@@ -300,9 +300,12 @@ void Run(Isa isa, const double* x, const double* y, double* result,
 
 template <Elementwise... kOps>
 Approximation Find(Elementwise op) {
-  Approximation found = nullptr;
-  ((found = op == kOps ? Run<kOps> : found), ...);
-  return found;
+  static constexpr Elementwise kListed[] = {kOps...};
+  static constexpr Approximation kFunctions[] = {Run<kOps>...};
+  for (std::size_t i = 0; i < sizeof...(kOps); ++i) {
+    if (kListed[i] == op) return kFunctions[i];
+  }
+  return nullptr;
 }
 
 }  // namespace

@@ -76,6 +76,19 @@ MXREF_HOST_DEVICE constexpr Unrounded Sum(Wide a, Wide b, Rounding rounding) {
       a.negative == b.negative ? a.negative : rounding == Rounding::kDownward};
   if (a.significand == 0) return b.significand == 0 ? zero : Narrow(b);
   if (b.significand == 0) return Narrow(a);
+  if (const int gap = a.exponent - b.exponent;
+      ((a.significand | b.significand) >> 31) == 0 && gap > -32 && gap < 32) {
+    // Short operands, as most formats have, add exactly in one word.
+    const auto x = static_cast<std::int64_t>(a.significand)
+                   << (gap > 0 ? gap : 0);
+    const auto y = static_cast<std::int64_t>(b.significand)
+                   << (gap < 0 ? -gap : 0);
+    const std::int64_t sum = (a.negative ? -x : x) + (b.negative ? -y : y);
+    if (sum == 0) return zero;
+    return {Category::kFinite, sum < 0,
+            static_cast<std::uint64_t>(sum < 0 ? -sum : sum),
+            gap > 0 ? b.exponent : a.exponent};
+  }
   a = Normalize(a, 127);
   b = Normalize(b, 127);
   const bool a_is_larger = a.exponent != b.exponent

@@ -59,8 +59,8 @@ TEST(Arithmetic, RoundingToIntegers) {
 }
 
 TEST(Arithmetic, ExtremaInWhichNanLoses) {
-  ExpectCorrect(kMaximumNumber, Binary<mpfr_max>, 1 << 12);
-  ExpectCorrect(kMinimumNumber, Binary<mpfr_min>, 1 << 12);
+  ExpectCorrect(kMaximumNumber, Binary<mpfr_max>);
+  ExpectCorrect(kMinimumNumber, Binary<mpfr_min>);
 }
 
 // In c - a * b with c the rounded product, all but the last bits cancel.

@@ -8,6 +8,7 @@
 #include <limits>
 #include <vector>
 
+#include "mxref/numerics/convert.h"
 #include "numerics/elementwise/kernel.h"
 #include "tests/numerics/scalar/oracle.h"
 #include "tests/support/testing.h"
@@ -91,6 +92,27 @@ TEST(Kernels, ShareLargeTensorsAndScalarsAmongThreads) {
         difference));
     EXPECT_TRUE(SameBytes(Must(ApplyElementwise(kCbrt, {{x}}, {}, execution)),
                           cube_root));
+  }
+}
+
+// f64 has the range and the precision to round these twice without harm, and
+// f32 only just does. The long tests take every pair.
+TEST(Kernels, RoundSixteenBitFormatsOnce) {
+  for (const FloatFormat format : {kBF16, kF16}) {
+    const Tensor all = Operands(format, 1, 0, 1 << 16)[0];
+    const Tensor all_wide = Must(Convert(all, kF64));
+    // The sign of one operand adds nothing.
+    for (std::uint64_t code = 0; code < 1 << 15;
+         code += LongTestsEnabled() ? 1 : 251) {
+      const Tensor one = Must(Tensor::FromCodes(format, {}, {code}));
+      const Tensor one_wide = Must(Convert(one, kF64));
+      for (const Elementwise op : {kAdd, kMultiply, kDivide}) {
+        const Tensor wide = Must(ApplyElementwise(op, {{all_wide, one_wide}}));
+        ASSERT_TRUE(SameBytes(Must(ApplyElementwise(op, {{all, one}})),
+                              Must(Convert(wide, format))))
+            << ElementwiseName(op) << " " << code;
+      }
+    }
   }
 }
 

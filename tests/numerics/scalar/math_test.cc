@@ -1,12 +1,12 @@
 // Real math functions against MPFR, and against values from mpmath where MPFR
 // has no such function.
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <random>
-#include <utility>
 #include <vector>
 
 #include "mxref/numerics/scalar_math.h"
@@ -29,16 +29,17 @@ int Rsqrt(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t mode) {
   return mpfr_rec_sqrt(result, x, mode);
 }
 
-// Rounds each step so that the result errs toward zero.
+// Rounds each step so that the result errs toward zero. Near 0 it takes the
+// cubic term to tell on which side of 1/2 + x/4 the result lies.
 int Logistic(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t mode) {
-  MPFR_DECL_INIT(sum, 128);
+  const mpfr_exp_t exponent = mpfr_regular_p(x) ? mpfr_get_exp(x) : 0;
+  mpfr_t sum;
+  mpfr_init2(sum, 160 - 3 * std::min<mpfr_exp_t>(exponent, 0));
   mpfr_neg(sum, x, MPFR_RNDN);
   mpfr_exp(sum, sum, MPFR_RNDU);
   mpfr_add_ui(sum, sum, 1, MPFR_RNDU);
   mpfr_ui_div(result, 1, sum, mode);
-  if (mpfr_cmp_ui_2exp(result, 1, -1) < 0 && mpfr_sgn(x) > 0) {
-    mpfr_set_d(result, 0.5, mode);
-  }
+  mpfr_clear(sum);
   return mpfr_regular_p(x) ? -1 : 0;
 }
 
@@ -78,13 +79,14 @@ std::vector<Function> Functions() {
           {kRemainder, Binary<mpfr_fmod>}};
 }
 
-// Every code up to 8 bits and every pair up to 6; in the long tests, 16 and 8.
+// Every code, and every pair of codes, of up to 8 bits. The long tests take
+// every code of 16 bits too.
 TEST(Math, IsCorrectlyRoundedInEveryMode) {
   for (const auto& [op, oracle] : Functions()) {
     for (const FloatFormat format : TestFormats()) {
       const std::vector<Tensor> operands = Operands(
           format, elementwise::Arity(op), LongTestsEnabled() ? 20000 : 300,
-          LongTestsEnabled() ? 1 << 16 : 1 << 12);
+          LongTestsEnabled() || format.bits() <= 8 ? 1 << 16 : 0);
       Answers answers;
       for (std::size_t m = 0; m < kModes.size(); ++m) {
         answers[m] = {
