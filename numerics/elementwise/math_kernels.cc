@@ -1,8 +1,8 @@
 // Math functions, for formats that f32 holds.
 //
 // An approximation in f64 decides nearly every rounding, and MPFR the rest. Any
-// op on one argument of up to 16 bits that comes here also remembers each result, in a
-// table that fills as codes are met.
+// op on one argument of up to 16 bits that comes here also remembers each
+// result, in a table that fills as codes are met.
 
 #include <atomic>
 #include <cstddef>
@@ -33,7 +33,8 @@ class MathTable {
         entries_(std::size_t{1} << (8 * type_.bytes())) {}
 
   bool Serves(const Call& call) const {
-    return op_ == call.op && type_ == call.operands[0] && policy_ == call.policy;
+    return op_ == call.op && type_ == call.operands[0] &&
+           policy_ == call.policy;
   }
 
   // Threads that race for an entry store the same value.
@@ -142,10 +143,13 @@ void ApproximatingKernel(const Call& call, const Chunk& chunk) {
 
 Kernel ChooseMathKernel(Call& call) {
   const ElementType type = call.operands[0];
-const bool approximated = FitsF32(type.format()) &&
-                            math::FindApproximation(call.op) != nullptr;
+  const bool approximated =
+      FitsF32(type.format()) && math::FindApproximation(call.op) != nullptr;
   call.inner = approximated ? ApproximatingKernel : PlainKernel;
-  if (call.arity == 1 && type.bytes() <= 2 && call.result.bytes() == type.bytes()) { call.table = FindTable(call); }
+  if (call.arity == 1 && type.bytes() <= 2 &&
+      call.result.bytes() == type.bytes()) {
+    call.table = FindTable(call);
+  }
   if (call.table == nullptr) return call.inner;
   if (call.result.bytes() == 1) return TableKernel<std::uint8_t>;
   return TableKernel<std::uint16_t>;

@@ -124,7 +124,7 @@ MXREF_HOST_DEVICE constexpr Unrounded ExactNegate(Unrounded x) {
 }
 
 // `rounding` decides only the sign of a sum that cancels: -0 if downward.
-MXREF_HOST_DEVICE constexpr Unrounded ExactAdd(
+[[gnu::flatten]] MXREF_HOST_DEVICE constexpr Unrounded ExactAdd(
     Unrounded a, Unrounded b, Rounding rounding = Rounding::kNearestEven) {
   namespace internal = arithmetic_internal;
   if (internal::IsNan(a) || internal::IsNan(b)) return {Category::kNan};
@@ -136,12 +136,13 @@ MXREF_HOST_DEVICE constexpr Unrounded ExactAdd(
   return internal::Sum(internal::Widen(a), internal::Widen(b), rounding);
 }
 
-MXREF_HOST_DEVICE constexpr Unrounded ExactSubtract(
+[[gnu::flatten]] MXREF_HOST_DEVICE constexpr Unrounded ExactSubtract(
     Unrounded a, Unrounded b, Rounding rounding = Rounding::kNearestEven) {
   return ExactAdd(a, ExactNegate(b), rounding);
 }
 
-MXREF_HOST_DEVICE constexpr Unrounded ExactMultiply(Unrounded a, Unrounded b) {
+[[gnu::flatten]] MXREF_HOST_DEVICE constexpr Unrounded ExactMultiply(
+    Unrounded a, Unrounded b) {
   namespace internal = arithmetic_internal;
   if (internal::IsNan(a) || internal::IsNan(b)) return {Category::kNan};
   if (internal::IsInfinite(a) || internal::IsInfinite(b)) {
@@ -153,7 +154,7 @@ MXREF_HOST_DEVICE constexpr Unrounded ExactMultiply(Unrounded a, Unrounded b) {
 
 // a * b + c. The significands of `a` and `b` are below 2^63, as any format's
 // are.
-MXREF_HOST_DEVICE constexpr Unrounded ExactFma(
+[[gnu::flatten]] MXREF_HOST_DEVICE constexpr Unrounded ExactFma(
     Unrounded a, Unrounded b, Unrounded c,
     Rounding rounding = Rounding::kNearestEven) {
   namespace internal = arithmetic_internal;
@@ -164,7 +165,8 @@ MXREF_HOST_DEVICE constexpr Unrounded ExactFma(
   return internal::Sum(internal::Product(a, b), internal::Widen(c), rounding);
 }
 
-MXREF_HOST_DEVICE constexpr Unrounded ExactDivide(Unrounded a, Unrounded b) {
+[[gnu::flatten]] MXREF_HOST_DEVICE constexpr Unrounded ExactDivide(
+    Unrounded a, Unrounded b) {
   namespace internal = arithmetic_internal;
   const bool negative = a.negative != b.negative;
   if (internal::IsNan(a) || internal::IsNan(b) ||
@@ -206,7 +208,8 @@ MXREF_HOST_DEVICE constexpr Unrounded ExactSqrt(Unrounded x) {
 enum class Order : std::uint8_t { kLess, kEqual, kGreater, kUnordered };
 
 // -0 equals +0, and NaN is unordered.
-MXREF_HOST_DEVICE constexpr Order ExactCompare(Unrounded a, Unrounded b) {
+[[gnu::flatten]] MXREF_HOST_DEVICE constexpr Order ExactCompare(Unrounded a,
+                                                                Unrounded b) {
   namespace internal = arithmetic_internal;
   if (internal::IsNan(a) || internal::IsNan(b)) return Order::kUnordered;
   const Unrounded difference = ExactSubtract(a, b);

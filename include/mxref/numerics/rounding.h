@@ -236,9 +236,9 @@ MXREF_HOST_DEVICE constexpr Rounded PackNonZero(FloatFormat format,
 }  // namespace rounding_internal
 
 // Rounds `value` to `format`, once. NaN keeps its sign and loses its payload.
-MXREF_HOST_DEVICE constexpr Rounded Round(FloatFormat format, Unrounded value,
-                                          Policy policy = {},
-                                          RandomBits random = {}) {
+[[gnu::flatten]] MXREF_HOST_DEVICE constexpr Rounded Round(
+    FloatFormat format, Unrounded value, Policy policy = {},
+    RandomBits random = {}) {
   namespace internal = rounding_internal;
   if (value.category == Category::kNan) {
     return internal::PackNan(format, value.negative, policy);

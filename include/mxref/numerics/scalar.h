@@ -81,7 +81,8 @@ MXREF_HOST_DEVICE constexpr T FromCode(std::uint64_t code) {
 }
 
 template <Number T>
-MXREF_HOST_DEVICE constexpr Unrounded ValueOf(T x, Policy policy = {}) {
+[[gnu::flatten]] MXREF_HOST_DEVICE constexpr Unrounded ValueOf(
+    T x, Policy policy = {}) {
   if constexpr (FloatType<T>) {
     return Decode(FormatOf<T>::Get(), CodeOf(x), policy);
   } else {
@@ -112,12 +113,12 @@ struct Flagged {
 
 namespace scalar_internal {
 
-// Rounds the result of an operation on `operands`.
+// Rounds the result of an operation on `operands`. This and the functions
+// around it are flattened so that the format folds into Round, which then runs
+// several times as fast.
 template <FloatType Result, Number... Operands>
-MXREF_HOST_DEVICE constexpr Flagged<Result> Finish(Unrounded exact,
-                                                   Policy policy,
-                                                   RandomBits random,
-                                                   Operands... operands) {
+[[gnu::flatten]] MXREF_HOST_DEVICE constexpr Flagged<Result> Finish(
+    Unrounded exact, Policy policy, RandomBits random, Operands... operands) {
   Rounded rounded = Round(FormatOf<Result>::Get(), exact, policy, random);
   const bool from_nan = ((ValueOf(operands).category == Category::kNan) || ...);
   if ((exact.category == Category::kNan && !from_nan) ||
@@ -138,26 +139,23 @@ MXREF_HOST_DEVICE constexpr Flagged<Result> Finish(Unrounded exact,
 // Policy::via concerns only tensors.
 
 template <FloatType Result, Number A>
-MXREF_HOST_DEVICE constexpr Flagged<Result> Cast(WithFlags, A a,
-                                                 Policy policy = {},
-                                                 RandomBits random = {}) {
+[[gnu::flatten]] MXREF_HOST_DEVICE constexpr Flagged<Result> Cast(
+    WithFlags, A a, Policy policy = {}, RandomBits random = {}) {
   using scalar_internal::ValueOf;
   return scalar_internal::Finish<Result>(ValueOf(a, policy), policy, random, a);
 }
 
 template <FloatType Result, Number A>
-MXREF_HOST_DEVICE constexpr Flagged<Result> Sqrt(WithFlags, A a,
-                                                 Policy policy = {},
-                                                 RandomBits random = {}) {
+[[gnu::flatten]] MXREF_HOST_DEVICE constexpr Flagged<Result> Sqrt(
+    WithFlags, A a, Policy policy = {}, RandomBits random = {}) {
   using scalar_internal::ValueOf;
   return scalar_internal::Finish<Result>(ExactSqrt(ValueOf(a, policy)), policy,
                                          random, a);
 }
 
 template <FloatType Result, Number A, Number B>
-MXREF_HOST_DEVICE constexpr Flagged<Result> Add(WithFlags, A a, B b,
-                                                Policy policy = {},
-                                                RandomBits random = {}) {
+[[gnu::flatten]] MXREF_HOST_DEVICE constexpr Flagged<Result> Add(
+    WithFlags, A a, B b, Policy policy = {}, RandomBits random = {}) {
   using scalar_internal::ValueOf;
   return scalar_internal::Finish<Result>(
       ExactAdd(ValueOf(a, policy), ValueOf(b, policy), policy.rounding), policy,
@@ -165,9 +163,8 @@ MXREF_HOST_DEVICE constexpr Flagged<Result> Add(WithFlags, A a, B b,
 }
 
 template <FloatType Result, Number A, Number B>
-MXREF_HOST_DEVICE constexpr Flagged<Result> Subtract(WithFlags, A a, B b,
-                                                     Policy policy = {},
-                                                     RandomBits random = {}) {
+[[gnu::flatten]] MXREF_HOST_DEVICE constexpr Flagged<Result> Subtract(
+    WithFlags, A a, B b, Policy policy = {}, RandomBits random = {}) {
   using scalar_internal::ValueOf;
   return scalar_internal::Finish<Result>(
       ExactSubtract(ValueOf(a, policy), ValueOf(b, policy), policy.rounding),
@@ -175,9 +172,8 @@ MXREF_HOST_DEVICE constexpr Flagged<Result> Subtract(WithFlags, A a, B b,
 }
 
 template <FloatType Result, Number A, Number B>
-MXREF_HOST_DEVICE constexpr Flagged<Result> Multiply(WithFlags, A a, B b,
-                                                     Policy policy = {},
-                                                     RandomBits random = {}) {
+[[gnu::flatten]] MXREF_HOST_DEVICE constexpr Flagged<Result> Multiply(
+    WithFlags, A a, B b, Policy policy = {}, RandomBits random = {}) {
   using scalar_internal::ValueOf;
   return scalar_internal::Finish<Result>(
       ExactMultiply(ValueOf(a, policy), ValueOf(b, policy)), policy, random, a,
@@ -185,9 +181,8 @@ MXREF_HOST_DEVICE constexpr Flagged<Result> Multiply(WithFlags, A a, B b,
 }
 
 template <FloatType Result, Number A, Number B>
-MXREF_HOST_DEVICE constexpr Flagged<Result> Divide(WithFlags, A a, B b,
-                                                   Policy policy = {},
-                                                   RandomBits random = {}) {
+[[gnu::flatten]] MXREF_HOST_DEVICE constexpr Flagged<Result> Divide(
+    WithFlags, A a, B b, Policy policy = {}, RandomBits random = {}) {
   using scalar_internal::ValueOf;
   return scalar_internal::Finish<Result>(
       ExactDivide(ValueOf(a, policy), ValueOf(b, policy)), policy, random, a,
@@ -197,9 +192,8 @@ MXREF_HOST_DEVICE constexpr Flagged<Result> Divide(WithFlags, A a, B b,
 // a * b + c. The factors cannot be 64-bit integers.
 template <FloatType Result, Number A, Number B, Number C>
   requires((FloatType<A> || sizeof(A) < 8) && (FloatType<B> || sizeof(B) < 8))
-MXREF_HOST_DEVICE constexpr Flagged<Result> Fma(WithFlags, A a, B b, C c,
-                                                Policy policy = {},
-                                                RandomBits random = {}) {
+[[gnu::flatten]] MXREF_HOST_DEVICE constexpr Flagged<Result> Fma(
+    WithFlags, A a, B b, C c, Policy policy = {}, RandomBits random = {}) {
   using scalar_internal::ValueOf;
   return scalar_internal::Finish<Result>(
       ExactFma(ValueOf(a, policy), ValueOf(b, policy), ValueOf(c, policy),
@@ -210,44 +204,44 @@ MXREF_HOST_DEVICE constexpr Flagged<Result> Fma(WithFlags, A a, B b, C c,
 // The same, for the value alone.
 
 template <FloatType Result, Number A>
-MXREF_HOST_DEVICE constexpr Result Cast(A a, Policy policy = {},
-                                        RandomBits random = {}) {
+[[gnu::flatten]] MXREF_HOST_DEVICE constexpr Result Cast(
+    A a, Policy policy = {}, RandomBits random = {}) {
   return Cast<Result>(WithFlags{}, a, policy, random).value;
 }
 
 template <FloatType Result, Number A>
-MXREF_HOST_DEVICE constexpr Result Sqrt(A a, Policy policy = {},
-                                        RandomBits random = {}) {
+[[gnu::flatten]] MXREF_HOST_DEVICE constexpr Result Sqrt(
+    A a, Policy policy = {}, RandomBits random = {}) {
   return Sqrt<Result>(WithFlags{}, a, policy, random).value;
 }
 
 template <FloatType Result, Number A, Number B>
-MXREF_HOST_DEVICE constexpr Result Add(A a, B b, Policy policy = {},
-                                       RandomBits random = {}) {
+[[gnu::flatten]] MXREF_HOST_DEVICE constexpr Result Add(
+    A a, B b, Policy policy = {}, RandomBits random = {}) {
   return Add<Result>(WithFlags{}, a, b, policy, random).value;
 }
 
 template <FloatType Result, Number A, Number B>
-MXREF_HOST_DEVICE constexpr Result Subtract(A a, B b, Policy policy = {},
-                                            RandomBits random = {}) {
+[[gnu::flatten]] MXREF_HOST_DEVICE constexpr Result Subtract(
+    A a, B b, Policy policy = {}, RandomBits random = {}) {
   return Subtract<Result>(WithFlags{}, a, b, policy, random).value;
 }
 
 template <FloatType Result, Number A, Number B>
-MXREF_HOST_DEVICE constexpr Result Multiply(A a, B b, Policy policy = {},
-                                            RandomBits random = {}) {
+[[gnu::flatten]] MXREF_HOST_DEVICE constexpr Result Multiply(
+    A a, B b, Policy policy = {}, RandomBits random = {}) {
   return Multiply<Result>(WithFlags{}, a, b, policy, random).value;
 }
 
 template <FloatType Result, Number A, Number B>
-MXREF_HOST_DEVICE constexpr Result Divide(A a, B b, Policy policy = {},
-                                          RandomBits random = {}) {
+[[gnu::flatten]] MXREF_HOST_DEVICE constexpr Result Divide(
+    A a, B b, Policy policy = {}, RandomBits random = {}) {
   return Divide<Result>(WithFlags{}, a, b, policy, random).value;
 }
 
 template <FloatType Result, Number A, Number B, Number C>
-MXREF_HOST_DEVICE constexpr Result Fma(A a, B b, C c, Policy policy = {},
-                                       RandomBits random = {}) {
+[[gnu::flatten]] MXREF_HOST_DEVICE constexpr Result Fma(
+    A a, B b, C c, Policy policy = {}, RandomBits random = {}) {
   return Fma<Result>(WithFlags{}, a, b, c, policy, random).value;
 }
 
@@ -275,8 +269,8 @@ class Float {
   Float() = default;
 
   template <Number T>
-  MXREF_HOST_DEVICE constexpr explicit Float(T value, Policy policy = {},
-                                             RandomBits random = {})
+  [[gnu::flatten]] MXREF_HOST_DEVICE constexpr explicit Float(
+      T value, Policy policy = {}, RandomBits random = {})
       : bits_(Cast<Float>(value, policy, random).bits()) {}
 
   // Drops any bits above the format's.
@@ -296,10 +290,11 @@ class Float {
   std::string ToString() const { return FloatToString(format(), bits_); }
 
   // Exact.
-  MXREF_HOST_DEVICE constexpr explicit operator double() const {
+  [[gnu::flatten]] MXREF_HOST_DEVICE constexpr explicit operator double()
+      const {
     return Cast<double>(*this);
   }
-  MXREF_HOST_DEVICE constexpr explicit operator float() const {
+  [[gnu::flatten]] MXREF_HOST_DEVICE constexpr explicit operator float() const {
     return Cast<float>(*this);
   }
   // As from a double: toward zero, and the result must be in range.
@@ -339,16 +334,20 @@ class Float {
         Round(format(), ExactNegate(scalar_internal::ValueOf(*this))).code);
   }
 
-  MXREF_HOST_DEVICE friend constexpr Float operator+(Float a, Float b) {
+  [[gnu::flatten]] MXREF_HOST_DEVICE friend constexpr Float operator+(Float a,
+                                                                      Float b) {
     return Add<Float>(a, b);
   }
-  MXREF_HOST_DEVICE friend constexpr Float operator-(Float a, Float b) {
+  [[gnu::flatten]] MXREF_HOST_DEVICE friend constexpr Float operator-(Float a,
+                                                                      Float b) {
     return Subtract<Float>(a, b);
   }
-  MXREF_HOST_DEVICE friend constexpr Float operator*(Float a, Float b) {
+  [[gnu::flatten]] MXREF_HOST_DEVICE friend constexpr Float operator*(Float a,
+                                                                      Float b) {
     return Multiply<Float>(a, b);
   }
-  MXREF_HOST_DEVICE friend constexpr Float operator/(Float a, Float b) {
+  [[gnu::flatten]] MXREF_HOST_DEVICE friend constexpr Float operator/(Float a,
+                                                                      Float b) {
     return Divide<Float>(a, b);
   }
   MXREF_HOST_DEVICE constexpr Float& operator+=(Float b) {
@@ -402,7 +401,7 @@ MXREF_HOST_DEVICE constexpr std::uint64_t UlpDistance(Float<kFormat> a,
 namespace scalar_internal {
 
 template <Number A, Number B>
-MXREF_HOST_DEVICE constexpr Order OrderOf(A a, B b) {
+[[gnu::flatten]] MXREF_HOST_DEVICE constexpr Order OrderOf(A a, B b) {
   return ExactCompare(ValueOf(a), ValueOf(b));
 }
 
