@@ -35,9 +35,6 @@ void Run(benchmark::State& state, Elementwise op, ElementType type, int arity,
         ApplyElementwise(op, operands, {}, {.threads = 1}).value());
   }
   state.SetItemsProcessed(state.iterations() * operands[0].size());
-  state.SetLabel(absl::StrFormat("%s %s", ElementwiseName(op), type.name()));
-  state.counters["arity"] = arity;
-  state.counters["size"] = operands[0].size();
 }
 
 BENCHMARK_CAPTURE(Run, add_i32, kAdd, kI32, 2);

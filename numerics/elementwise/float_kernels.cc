@@ -30,6 +30,8 @@ template <typename T>
 using BitsOf = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
 
 // The standard library's wrappers are not always inlined into a kernel.
+MXREF_INLINE bool IsNan(float x) { return __builtin_isnan(x); }
+MXREF_INLINE bool IsNan(double x) { return __builtin_isnan(x); }
 MXREF_INLINE float Sqrt(float x) { return __builtin_sqrtf(x); }
 MXREF_INLINE double Sqrt(double x) { return __builtin_sqrt(x); }
 MXREF_INLINE float Fma(float a, float b, float c) {
@@ -53,7 +55,7 @@ MXREF_INLINE T Extremum(T a, T b) {
   const auto y = std::bit_cast<BitsOf<T>>(b);
   // Equal numbers differ at most in the sign of zero.
   const T tie = std::bit_cast<T>(kLarger ? x & y : x | y);
-  const bool first = (kLarger ? a > b : a < b) | (kNanWins ? a != a : b != b);
+  const bool first = (kLarger ? a > b : a < b) || IsNan(kNanWins ? a : b);
   const T other = a == b ? tie : b;
   return first ? a : other;
 }
@@ -101,7 +103,7 @@ struct HostFloat {
   // CPUs differ in the NaN that they make.
   static MXREF_INLINE BitsOf<T> Store(T value) {
     constexpr BitsOf<T> kNan = kWideType<T>.format().nan_code();
-    return value == value ? std::bit_cast<BitsOf<T>>(value) : kNan;
+    return IsNan(value) ? kNan : std::bit_cast<BitsOf<T>>(value);
   }
 };
 

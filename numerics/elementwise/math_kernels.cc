@@ -108,7 +108,7 @@ void Bracket(const Call& call, std::int64_t count, double* __restrict low,
   Dispatch(call.isa, [=]() MXREF_KERNEL {
     for (std::int64_t i = 0; i < count; ++i) {
       const double value = low[i];
-      const bool known = value == value;
+      const bool known = !__builtin_isnan(value);
       low[i] = known ? value * (1 - math::kApproximationError) : previous;
       high[i] = known ? value * (1 + math::kApproximationError) : largest;
     }

@@ -435,6 +435,7 @@ MXREF_HOST_DEVICE constexpr bool operator>=(A a, B b) {
 
 }  // namespace mxref
 
+// NOLINTBEGIN(bugprone-std-namespace-modification): these are meant for it.
 template <mxref::FloatFormat kFormat>
 struct std::hash<mxref::Float<kFormat>> {
   // The two zeros are equal, so they hash alike.
@@ -527,5 +528,6 @@ class std::numeric_limits<mxref::Float<kFormat>> {
   }
   // NOLINTEND(readability-identifier-naming)
 };
+// NOLINTEND(bugprone-std-namespace-modification)
 
 #endif  // MXREF_NUMERICS_SCALAR_H_
