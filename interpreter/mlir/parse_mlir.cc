@@ -72,7 +72,8 @@ class Parser {
   Parser(StringRef text, StringRef file_name)
       : text_(text),
         file_name_(file_name),
-        context_(mlir::MLIRContext::Threading::DISABLED) {
+        context_(mlir::MLIRContext::Threading::DISABLED),
+        place_(mlir::FileLineColLoc::get(&context_, file_name, 1, 1)) {
     mlir::DialectRegistry registry;
     dialects::RegisterAll(registry);
     context_.appendDialectRegistry(registry);
@@ -85,14 +86,13 @@ class Parser {
   }
 
   absl::StatusOr<ir::Module> Parse() {
-    mlir::OwningOpRef<mlir::ModuleOp> module = mlir::ModuleOp::create(
-        mlir::FileLineColLoc::get(&context_, file_name_, 1, 1));
+    mlir::OwningOpRef<mlir::ModuleOp> module = mlir::ModuleOp::create(place_);
     mlir::AsmParserState state;
     // Verifying comes later, so that its errors too point into the text.
     const mlir::ParserConfig config(&context_, /*verifyAfterParse=*/false);
     if (failed(mlir::parseAsmSourceFile(sources_, module->getBody(), config,
                                         &state))) {
-      return Error();
+      return SyntaxError();
     }
     const Origins origins = Relocate(**module, state);
     if (failed(mlir::verify(*module))) return Error();
@@ -105,26 +105,31 @@ class Parser {
         !cause_.empty()) {
       return;
     }
-    place_ = LocationToString(diagnostic.getLocation());
+    if (const auto place = diagnostic.getLocation()
+                               ->findInstanceOf<mlir::FileLineColRange>()) {
+      place_ = place;
+    }
     cause_ = diagnostic.str();
   }
 
   absl::Status Error() {
-    const StringRef cause = cause_;
-    const bool is_unknown_op =
-        cause.contains("not found for custom op") ||
-        (cause.starts_with("custom op") && cause.contains("' is unknown"));
-    const std::string unknown =
-        is_unknown_op ? UnknownOps(text_, context_) : "";
-    std::string message =
-        unknown.empty() ? cause_ : "unsupported ops: " + unknown;
-    if (message.empty()) message = "not a valid MLIR program";
-    if (message.size() > kLongestMessage) {
-      message.replace(kLongestMessage, std::string::npos, "...");
+    if (cause_.size() > kLongestMessage) {
+      cause_.replace(kLongestMessage, std::string::npos, "...");
     }
-    return WithContext(
-        unknown.empty() ? Invalid("%s", message) : Unsupported("%s", message),
-        place_.empty() ? file_name_.str() + ":1:1" : place_);
+    return Invalid("%s: %s", LocationToString(place_),
+                   cause_.empty() ? "not a valid MLIR program" : cause_);
+  }
+
+  // An error on the line of an unknown op is put down to that op.
+  absl::Status SyntaxError() {
+    StringRef rest = text_;
+    for (unsigned line = 1; line < place_.getStartLine() && !rest.empty();
+         ++line) {
+      rest = rest.split('\n').second;
+    }
+    if (UnknownOps(rest.split('\n').first, context_).empty()) return Error();
+    return Unsupported("%s: unsupported ops: %s", LocationToString(place_),
+                       UnknownOps(text_, context_));
   }
 
   // Gives each op its place in the text, and returns the locations that this
@@ -152,10 +157,11 @@ class Parser {
 
   StringRef text_;
   StringRef file_name_;
-  std::string place_;  // Of the first error.
-  std::string cause_;
   llvm::SourceMgr sources_;
   mlir::MLIRContext context_;
+  // Of the first error.
+  mlir::FileLineColRange place_;
+  std::string cause_;
 };
 
 }  // namespace

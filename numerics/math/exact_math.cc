@@ -13,6 +13,16 @@ int LogAbsGamma(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t mode) {
   return mpfr_lgamma(result, &sign, x, mode);
 }
 
+int ReciprocalHypot(mpfr_ptr result, mpfr_srcptr x, mpfr_srcptr y,
+                    mpfr_rnd_t mode) {
+  // An infinity wins over NaN, as in hypot.
+  if (mpfr_inf_p(x) || mpfr_inf_p(y)) return mpfr_set_ui(result, 0, mode);
+  // Holds the sum of the squares of any two f64.
+  MPFR_DECL_INIT(squares, 4352);
+  mpfr_fmma(squares, x, x, y, y, mode);
+  return mpfr_rec_sqrt(result, squares, mode);
+}
+
 // Returns whether `result` is inexact.
 bool Evaluate(Elementwise op, mpfr_ptr result, mpfr_srcptr x, mpfr_srcptr y) {
   using enum Elementwise;
@@ -46,6 +56,15 @@ bool Evaluate(Elementwise op, mpfr_ptr result, mpfr_srcptr x, mpfr_srcptr y) {
     case kErfc: return mpfr_erfc(result, x, kMode);
     case kLgamma: return LogAbsGamma(result, x, kMode);
     case kDigamma: return mpfr_digamma(result, x, kMode);
+    case kSinPi: return mpfr_sinpi(result, x, kMode);
+    case kCosPi: return mpfr_cospi(result, x, kMode);
+    case kGamma: return mpfr_gamma(result, x, kMode);
+    case kRcbrt: return mpfr_rootn_si(result, x, -3, kMode);
+    case kRhypot: return ReciprocalHypot(result, x, y, kMode);
+    case kBesselJ0: return mpfr_j0(result, x, kMode);
+    case kBesselJ1: return mpfr_j1(result, x, kMode);
+    case kBesselY0: return mpfr_y0(result, x, kMode);
+    case kBesselY1: return mpfr_y1(result, x, kMode);
     case kAtan2: return mpfr_atan2(result, x, y, kMode);
     case kHypot: return mpfr_hypot(result, x, y, kMode);
     case kPow: case kPowInteger: return mpfr_pow(result, x, y, kMode);
@@ -69,6 +88,12 @@ Unrounded ExactMath(Elementwise op, Unrounded x, Unrounded y) {
   if (op == kLogistic) return Logistic(x);
   if (op == kErfInv) return ErfInv(x);
   if (op == kBesselI1e) return BesselI1e(x);
+  if (op == kBesselI0) return BesselI(0, x);
+  if (op == kBesselI1) return BesselI(1, x);
+  if (op == kErfcx) return Erfcx(x);
+  if (op == kErfcInv) return ErfcInv(x);
+  if (op == kNormalCdf) return NormalCdf(x);
+  if (op == kNormalCdfInv) return NormalCdfInv(x);
   if (op == kZeta) return HurwitzZeta(x, y);
   if (op == kPolygamma) return Polygamma(x, y);
 

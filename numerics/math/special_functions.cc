@@ -14,6 +14,15 @@ namespace {
 constexpr Unrounded kNan = {Category::kNan};
 constexpr Unrounded kInfinity = {Category::kInfinite};
 
+constexpr Unrounded kHalf = {.significand = 1, .exponent = -1};
+// Finite, but beyond every format on either side, and the number just below 1.
+constexpr Unrounded kHuge = {
+    .significand = ~std::uint64_t{0}, .exponent = 4096, .sticky = true};
+constexpr Unrounded kTiny = {
+    .significand = ~std::uint64_t{0}, .exponent = -4096, .sticky = true};
+constexpr Unrounded kAlmostOne = {
+    .significand = ~std::uint64_t{0}, .exponent = -64, .sticky = true};
+
 // What an evaluation may lose to its roundings and its conditioning.
 constexpr int kGuardBits = 96;
 // Enough to see any f64 beside 1.
@@ -62,17 +71,52 @@ Real ApproximateErfInv(const Real& x) {
   }
 }
 
-// The power series, or the asymptotic one once its error, exp(-2x), is small.
-Real ApproximateBesselI1e(const Real& x) {
-  const bool small = x < x.precision();
-  Real term = small ? x / 2 : Real(1, x.precision());
+// For 0 < y < 2: Newton's method on log(erfc) from above, where its concavity
+// keeps it.
+Real ApproximateErfcInv(const Real& y) {
+  if (y > 1) return -ApproximateErfcInv(-y + 2);
+  const Real half_root_pi = Real::Pi(y.precision()).Apply(mpfr_sqrt) / 2;
+  Real x = (-y.Apply(mpfr_log)).Apply(mpfr_sqrt);
+  while (true) {
+    const Real tail = x.Apply(mpfr_erfc);
+    const Real step = (tail / y).Apply(mpfr_log) * tail * half_root_pi *
+                      (x * x).Apply(mpfr_exp);
+    x = x + step;
+    if (step.exponent() < x.exponent() - x.precision() / 2) return x;
+  }
+}
+
+// The definition, or the asymptotic series where exp(x^2) is out of reach.
+Real ApproximateErfcx(const Real& x) {
+  if (x < 64) return x.Apply(mpfr_erfc) * (x * x).Apply(mpfr_exp);
+  Real term(1, x.precision());
   Real sum = term;
   for (std::int64_t k = 1; !term.IsNegligibleBeside(sum); ++k) {
-    term = small ? term * x * x / (4 * k * (k + 1))
-                 : term * ((2 * k - 1) * (2 * k - 1) - 4) / (x * (8 * k));
+    term = -term * (2 * k - 1) / (x * x * 2);
     sum = sum + term;
   }
-  if (small) return sum * (-x).Apply(mpfr_exp);
+  return sum / (x * Real::Pi(x.precision()).Apply(mpfr_sqrt));
+}
+
+Real BesselSeries(int order, const Real& x) {
+  Real term = order == 0 ? Real(1, x.precision()) : x / 2;
+  Real sum = term;
+  for (std::int64_t k = 1; !term.IsNegligibleBeside(sum); ++k) {
+    term = term * x * x / (4 * k * (k + order));
+    sum = sum + term;
+  }
+  return sum;
+}
+
+// The power series, or the asymptotic one once its error, exp(-2x), is small.
+Real ApproximateBesselI1e(const Real& x) {
+  if (x < x.precision()) return BesselSeries(1, x) * (-x).Apply(mpfr_exp);
+  Real term(1, x.precision());
+  Real sum = term;
+  for (std::int64_t k = 1; !term.IsNegligibleBeside(sum); ++k) {
+    term = term * ((2 * k - 1) * (2 * k - 1) - 4) / (x * (8 * k));
+    sum = sum + term;
+  }
   return sum / (Real::Pi(x.precision()) * x * 2).Apply(mpfr_sqrt);
 }
 
@@ -136,10 +180,8 @@ Unrounded Logistic(Unrounded x) {
   if (x.category == Category::kNan) return kNan;
   if (x.category == Category::kInfinite)
     return ExactInteger(x.negative ? 0 : 1);
-  if (x.is_zero()) return {.significand = 1, .exponent = -1};
-  if (CompareTo(x, 64) == Order::kGreater) {
-    return {.significand = ~std::uint64_t{0}, .exponent = -64, .sticky = true};
-  }
+  if (x.is_zero()) return kHalf;
+  if (CompareTo(x, 64) == Order::kGreater) return kAlmostOne;
   return Refine([&](int precision) {
     return Real(1, precision) / ((-Real(x, precision)).Apply(mpfr_exp) + 1);
   });
@@ -164,6 +206,62 @@ Unrounded BesselI1e(Unrounded x) {
                       return ApproximateBesselI1e(Real(Abs(x), precision));
                     }),
                     x);
+}
+
+Unrounded BesselI(int order, Unrounded x) {
+  if (x.category == Category::kNan) return kNan;
+  if (x.is_zero()) return order == 0 ? ExactInteger(1) : x;
+  Unrounded result = x.category == Category::kInfinite ? kInfinity : kHuge;
+  if (CompareTo(Abs(x), 800) == Order::kLess) {
+    result = Refine([&](int precision) {
+      return BesselSeries(order, Real(Abs(x), precision));
+    });
+  }
+  return order == 0 ? result : WithSignOf(result, x);
+}
+
+Unrounded Erfcx(Unrounded x) {
+  if (x.category == Category::kNan) return kNan;
+  if (x.category == Category::kInfinite) {
+    return x.negative ? kInfinity : Unrounded{};
+  }
+  if (x.is_zero()) return ExactInteger(1);
+  if (CompareTo(x, -32) == Order::kLess) return kHuge;
+  return Refine(
+      [&](int precision) { return ApproximateErfcx(Real(x, precision)); });
+}
+
+Unrounded ErfcInv(Unrounded x) {
+  if (x.is_zero()) return kInfinity;
+  if (CompareTo(x, 1) == Order::kEqual) return {};
+  if (CompareTo(x, 2) == Order::kEqual) return ExactNegate(kInfinity);
+  if (x.negative || CompareTo(x, 2) != Order::kLess) return kNan;
+  return Refine(
+      [&](int precision) { return ApproximateErfcInv(Real(x, precision)); });
+}
+
+Unrounded NormalCdf(Unrounded x) {
+  if (x.category == Category::kNan) return kNan;
+  if (x.category == Category::kInfinite)
+    return ExactInteger(x.negative ? 0 : 1);
+  if (x.is_zero()) return kHalf;
+  if (CompareTo(x, 10) == Order::kGreater) return kAlmostOne;
+  if (CompareTo(x, -40) == Order::kLess) return kTiny;
+  return Refine([&](int precision) {
+    const Real root_two = Real(2, precision).Apply(mpfr_sqrt);
+    return (-Real(x, precision) / root_two).Apply(mpfr_erfc) / 2;
+  });
+}
+
+Unrounded NormalCdfInv(Unrounded x) {
+  if (x.is_zero()) return ExactNegate(kInfinity);
+  if (CompareTo(x, 1) == Order::kEqual) return kInfinity;
+  if (x.negative || CompareTo(x, 1) != Order::kLess) return kNan;
+  if (ExactCompare(x, kHalf) == Order::kEqual) return {};
+  return Refine([&](int precision) {
+    return -ApproximateErfcInv(Real(x, precision) * 2) *
+           Real(2, precision).Apply(mpfr_sqrt);
+  });
 }
 
 Unrounded HurwitzZeta(Unrounded s, Unrounded q) {

@@ -35,6 +35,11 @@ enum class Elementwise : std::uint8_t {
   kLog1p, kLogistic, kSin, kCos, kTan, kAsin, kAcos, kAtan, kSinh, kCosh, kTanh,
   kAsinh, kAcosh, kAtanh, kErf, kErfc, kErfInv, kLgamma, kDigamma, kAtan2,
   kHypot, kPow, kPowInteger,
+  // Those that CUDA's math library adds: sinpi, cospi, tgamma, rcbrt, rhypot,
+  // erfcx, erfcinv, normcdf, normcdfinv, and Bessel functions.
+  kSinPi, kCosPi, kGamma, kRcbrt, kRhypot, kErfcx, kErfcInv, kNormalCdf,
+  kNormalCdfInv, kBesselJ0, kBesselJ1, kBesselY0, kBesselY1, kBesselI0,
+  kBesselI1,
   // Hurwitz's zeta(s, q), polygamma(n, x) and exp(-|x|) I1(x).
   kZeta, kPolygamma, kBesselI1e,
 

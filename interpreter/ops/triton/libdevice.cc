@@ -167,7 +167,21 @@ void AddMathFunctions(Table& table) {
                                      {"sqrt", kSqrt},
                                      {"tan", kTan},
                                      {"tanh", kTanh},
-                                     {"trunc", kTrunc}}) {
+                                     {"trunc", kTrunc},
+                                     {"sinpi", kSinPi},
+                                     {"cospi", kCosPi},
+                                     {"tgamma", kGamma},
+                                     {"rcbrt", kRcbrt},
+                                     {"erfcx", kErfcx},
+                                     {"erfcinv", kErfcInv},
+                                     {"normcdf", kNormalCdf},
+                                     {"normcdfinv", kNormalCdfInv},
+                                     {"j0", kBesselJ0},
+                                     {"j1", kBesselJ1},
+                                     {"y0", kBesselY0},
+                                     {"y1", kBesselY1},
+                                     {"cyl_bessel_i0", kBesselI0},
+                                     {"cyl_bessel_i1", kBesselI1}}) {
     table.AddMath(name, "xx", Just(op));
     table.Add(std::string("__nv_fast_") + name + "f", "ff", Just(op));
   }
@@ -178,9 +192,12 @@ void AddMathFunctions(Table& table) {
                                      {"fmod", kRemainder},
                                      {"hypot", kHypot},
                                      {"nextafter", kNextAfter},
-                                     {"pow", kPow}}) {
+                                     {"pow", kPow},
+                                     {"rhypot", kRhypot}}) {
     table.AddMath(name, "xxx", Just(op));
   }
+  table.AddAmd("i0", "xx", Just(kBesselI0));
+  table.AddAmd("i1", "xx", Just(kBesselI1));
   table.AddMath("fma", "xxxx", Just(kFma));
   table.AddMath("fdim", "xxx", PositiveDifference);
   table.AddMath("remainder", "xxx", NearestRemainder);

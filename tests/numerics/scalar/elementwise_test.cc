@@ -36,7 +36,7 @@ void ExpectKernelsMatchPlain(ElementType type, const Policy& policy) {
   const std::vector<Tensor> few = Operands(type, 3, 67);
   for (int number = 0; number <= static_cast<int>(kConjugate); ++number) {
     const auto op = static_cast<Elementwise>(number);
-    if (op == kZeta || op == kPolygamma) continue;  // Only plain, and slow.
+    if (op >= kSinPi && op <= kPolygamma) continue;  // Only plain, and slow.
     const bool slow = elementwise::IsMathFunction(op) && op != kSqrt;
     if (slow && type.is_float() && type.bits() > 32) continue;
     std::vector<Tensor> operands = slow ? few : all;
