@@ -19,6 +19,14 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Verifier.h"
 
+#if LLVM_ADDRESS_SANITIZER_BUILD
+// LLVM's allocator, where it is inlined here, poisons memory that MLIR's
+// uninstrumented archives then hand out as it is.
+extern "C" __attribute__((weak)) const char* __asan_default_options() {
+  return "allow_user_poisoning=0";
+}
+#endif
+
 namespace mxref {
 namespace {
 
