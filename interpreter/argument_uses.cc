@@ -32,15 +32,16 @@ bool PassesFirstOperand(std::string_view name) {
                   "bitcast",       "bitcast_convert",
                   "broadcast",     "broadcast_in_dim",
                   "cast",          "collapse_shape",
-                  "convert",       "dynamic_slice",
-                  "expand_dims",   "expand_shape",
-                  "extf",          "extract",
-                  "extract_slice", "extsi",
-                  "index_cast",    "load",
-                  "reshape",       "shape_cast",
-                  "slice",         "splat",
-                  "trans",         "transfer_read",
-                  "transpose",     "truncf"});
+                  "convert",       "copy",
+                  "dynamic_slice", "expand_dims",
+                  "expand_shape",  "extf",
+                  "extract",       "extract_slice",
+                  "extsi",         "index_cast",
+                  "load",          "reshape",
+                  "shape_cast",    "slice",
+                  "splat",         "trans",
+                  "transfer_read", "transpose",
+                  "truncf"});
 }
 
 std::string_view StringAttribute(const ir::Operation& op,

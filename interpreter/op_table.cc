@@ -16,6 +16,7 @@ const OpTable& OpTable::Get() {
     AddTritonOps(rows);
     AddStablehloOps(rows);
     AddUpstreamOps(rows);
+    AddXlaOps(rows);
     return rows;
   }();
   return table;

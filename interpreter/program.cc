@@ -24,7 +24,8 @@ std::string Port::ToString() const {
 
 absl::StatusOr<ir::Module> ParseModule(std::string_view text,
                                        std::string_view file_name) {
-  return ParseMlir(text, file_name);
+  return LooksLikeHlo(text) ? ParseHlo(text, file_name)
+                            : ParseMlir(text, file_name);
 }
 
 absl::StatusOr<Program> Program::Impl::Make(

@@ -10,6 +10,7 @@ namespace mxref::interpreter {
 void AddTritonOps(OpTable& table);
 void AddStablehloOps(OpTable& table);
 void AddUpstreamOps(OpTable& table);
+void AddXlaOps(OpTable& table);
 
 }  // namespace mxref::interpreter
 

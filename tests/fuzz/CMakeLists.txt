@@ -12,3 +12,6 @@ function(mxref_add_fuzzer name)
 endfunction()
 
 mxref_add_fuzzer(tensor_file mxref::io)
+if(MXREF_WITH_MLIR)
+  mxref_add_fuzzer(hlo mxref::interpreter)
+endif()

@@ -145,15 +145,10 @@ Contraction ContractionOf(Call& call, const DotDimensions& dimensions) {
 
 absl::StatusOr<Kernel> PrepareContraction(Op& op,
                                           const DotDimensions& dimensions) {
-  // It permits a compiler to depart from the golden value.
-  op.Ignore({"precision_config"});
-  std::optional<Algorithm> algorithm;
-  if (op.Has("algorithm")) {
-    MXREF_ASSIGN_OR_RETURN(algorithm, ReadAlgorithm(op.Nested("algorithm")));
-  }
-  return [dimensions, algorithm](Call& call) -> absl::Status {
-    Contraction dot = ContractionOf(call, dimensions);
-    if (algorithm) MXREF_RETURN_IF_ERROR(ApplyAlgorithm(call, *algorithm, dot));
+  MXREF_ASSIGN_OR_RETURN(const MakeContraction make,
+                         ReadContraction(op, dimensions));
+  return [make](Call& call) {
+    MXREF_ASSIGN_OR_RETURN(Contraction dot, make(call));
     MXREF_ASSIGN_OR_RETURN(Tensor sum, call.Contract(std::move(dot)));
     return call.Return(
         call.Convert(std::move(sum), call.result_type().element));
@@ -213,6 +208,21 @@ DotDimensions ReadDotDimensions(Attributes& numbers) {
           numbers.Ints("rhs_batching_dimensions", {}),
           numbers.Ints("lhs_contracting_dimensions", {}),
           numbers.Ints("rhs_contracting_dimensions", {})};
+}
+
+absl::StatusOr<MakeContraction> ReadContraction(
+    Op& op, const DotDimensions& dimensions) {
+  // It permits a compiler to depart from the golden value.
+  op.Ignore({"precision_config"});
+  std::optional<Algorithm> algorithm;
+  if (op.Has("algorithm")) {
+    MXREF_ASSIGN_OR_RETURN(algorithm, ReadAlgorithm(op.Nested("algorithm")));
+  }
+  return [dimensions, algorithm](Call& call) -> absl::StatusOr<Contraction> {
+    Contraction dot = ContractionOf(call, dimensions);
+    if (algorithm) MXREF_RETURN_IF_ERROR(ApplyAlgorithm(call, *algorithm, dot));
+    return dot;
+  };
 }
 
 absl::StatusOr<Kernel> PrepareScaledDot(Op& op,

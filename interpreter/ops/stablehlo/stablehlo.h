@@ -32,6 +32,10 @@ void AddCheckOps(OpTable& table);
 
 // The fields of #stablehlo.dot<...>.
 DotDimensions ReadDotDimensions(Attributes& numbers);
+// The dot of operands 0 and 1, under the op's "algorithm".
+using MakeContraction = std::function<absl::StatusOr<Contraction>(Call& call)>;
+absl::StatusOr<MakeContraction> ReadContraction(
+    Op& op, const DotDimensions& dimensions);
 // An op whose operands are lhs, rhs, lhs scale and rhs scale.
 absl::StatusOr<Kernel> PrepareScaledDot(Op& op,
                                         const DotDimensions& dimensions);
