@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import jax
 import ml_dtypes
@@ -18,7 +18,7 @@ import numpy.typing as npt
 import torch
 from harness import benchmark_seconds, best_seconds, mxref, print_table
 
-Array = npt.NDArray[Any]
+Array: TypeAlias = npt.NDArray[Any]
 
 COUNT = 1 << 26
 DTYPES = {

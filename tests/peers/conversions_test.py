@@ -131,7 +131,7 @@ class Presets(unittest.TestCase):
             result = np.array(jax.jit(lambda x: jax.lax.convert_element_type(x, DTYPES[to]))(x))
             if (source, to) == ("f64", "f8E8M0FNU"):
                 # The one known difference: the preset gives code 00 here, and XLA NaN.
-                tiny = (x >= np.finfo(np.float64).tiny) & (x <= 2.0**-127)
+                tiny = (x >= np.finfo(np.float64).tiny) & (x < 2.0**-127)
                 self.assertTrue(np.isnan(result[tiny]).all())
                 bits(result)[tiny] = 0
             return result

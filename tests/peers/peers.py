@@ -6,6 +6,7 @@ from pathlib import Path
 
 import ml_dtypes
 import numpy as np
+import safetensors
 
 MXREF = Path(__file__).resolve().parents[2] / "build/bin/mxref"
 DTYPES = {
@@ -36,11 +37,14 @@ def type_name(array):
 
 
 def mxref(command, array, output_name, *flags):
-    """Runs a command that takes IN and OUT, and returns what OUT holds."""
+    """Runs a command that takes IN and OUT, and returns an array, or each tensor's bytes."""
     with tempfile.TemporaryDirectory() as folder:
         source, output = Path(folder, "in.npy"), Path(folder, output_name)
         np.save(source, bits(array))
         arguments = [MXREF, command, source, output, "--type", type_name(array), *flags]
         result = subprocess.run(arguments, capture_output=True, text=True)
         assert result.returncode == 0, result.stderr
-        return np.load(output) if output.suffix == ".npy" else dict(np.load(output))
+        if output.suffix == ".npy":
+            return np.load(output)
+        tensors = safetensors.deserialize(output.read_bytes())
+        return {name: np.frombuffer(tensor["data"], np.uint8) for name, tensor in tensors}

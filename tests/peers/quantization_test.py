@@ -29,13 +29,19 @@ def samples(spread):
 
 
 def quantize(array, *flags):
-    return mxref("quantize", array, "out.npz", *flags)
+    return mxref("quantize", array, "out.safetensors", *flags)
+
+
+def unpacked_f6(packed):
+    """safetensors packs f6, where torchao gives each element a byte."""
+    fields = np.unpackbits(packed, bitorder="little").reshape(-1, 6)
+    return np.packbits(fields, axis=1, bitorder="little").reshape(-1)
 
 
 class Quantizers(unittest.TestCase):
     def assert_same_bytes(self, ours, theirs):
         theirs = theirs.reshape(-1).view(torch.uint8).numpy()
-        np.testing.assert_array_equal(ours.reshape(-1).view(np.uint8), theirs)
+        np.testing.assert_array_equal(ours, theirs)
 
     def test_mx(self):
         for name, element in MX_FORMATS.items():
@@ -48,7 +54,8 @@ class Quantizers(unittest.TestCase):
                         flags += ["--pack", "low"] if name == "mxfp4" else []
                         ours = quantize(array, *flags)
                         self.assert_same_bytes(ours["x_scale"], scale)
-                        self.assert_same_bytes(ours["x"], values)
+                        codes = unpacked_f6(ours["x"]) if "fp6" in name else ours["x"]
+                        self.assert_same_bytes(codes, values)
 
     def test_nvfp4(self):
         # The plain formula has no least scale, and breaks bf16's many ties differently.
