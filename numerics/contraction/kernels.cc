@@ -57,6 +57,7 @@ struct Avx512 {
   MXREF_TARGET_AVX512 static void AddDots(const Words& a, const Words& b,
                                           Words& sum) {
     Words total = sum;
+    // NOLINTNEXTLINE(bugprone-branch-clone): the instructions differ.
     if constexpr (kBits == 8) {
       asm("vpdpbusd %1, %2, %0" : "+v"(total) : "v"(a), "v"(b));
     } else {
