@@ -1,0 +1,40 @@
+"""Fails on an #include that the layers of docs/architecture.md do not allow."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+LIBRARIES = {"numerics", "io", "compare", "gpu", "interpreter"}
+BELOW = {
+    **{layer: {"numerics"} for layer in LIBRARIES},
+    "workflows": LIBRARIES,
+    "cli": LIBRARIES | {"workflows"},
+}
+
+
+def problems(path: Path) -> Iterator[str]:
+    layer = path.as_posix().removeprefix("include/mxref/").split("/")[0]
+    if layer not in BELOW:
+        return
+    for header in re.findall(r'^#include ["<](.+)[">]', path.read_text(), re.MULTILINE):
+        used = header.removeprefix("mxref/").split("/")[0]
+        if used in ("mlir", "llvm"):
+            if not path.is_relative_to("interpreter/mlir"):
+                yield f"{path}: only interpreter/mlir may include {header}"
+        elif used in BELOW and used != layer and used not in BELOW[layer]:
+            yield f"{path}: {layer} may not include {header}"
+        elif used in BELOW and path.is_relative_to("include") and not header.startswith("mxref/"):
+            yield f"{path}: a public header may not include the private {header}"
+
+
+def main() -> None:
+    found = [problem for name in sys.argv[1:] for problem in problems(Path(name))]
+    if found:
+        sys.exit("\n".join(found))
+
+
+if __name__ == "__main__":
+    main()
