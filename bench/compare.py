@@ -1,6 +1,6 @@
 """`mxref compare` on two large .npy files, beside numpy.testing.assert_allclose.
 
-usage: compare.py [MIB_PER_FILE]
+usage: compare.py [MIB_PER_FILE [CASE_NUMBER]...]
 
 mxref is timed as a whole process. NumPy is timed in this one, on mapped files, a
 slab at a time so that its temporaries fit in memory. The files are in the page
@@ -57,7 +57,7 @@ def measure(folder: Path, dtype: str, ulp: int, rtol: float, size: int) -> tuple
     differing = write_pair(*paths, dtype, ulp, size)
 
     def run_mxref() -> None:
-        command = [BIN / "mxref", "compare", *paths, f"--rtol={rtol}", "--json"]
+        command = [str(BIN / "mxref"), "compare", *map(str, paths), f"--rtol={rtol}", "--json"]
         done = subprocess.run(command, check=True, stdout=subprocess.PIPE, preexec_fn=limit_heap)
         report = json.loads(done.stdout)
         assert (report["differing"], report["max_ulp"]) == (differing, ulp), report
@@ -68,14 +68,15 @@ def measure(folder: Path, dtype: str, ulp: int, rtol: float, size: int) -> tuple
             slab = slice(start, start + SLAB)
             np.testing.assert_allclose(actual[slab], expected[slab], rtol=rtol)
 
-    return best_seconds(run_mxref), best_seconds(run_numpy, repeats=1)
+    return best_seconds(run_mxref), best_seconds(run_numpy)
 
 
 def main() -> None:
     mebibytes = int(sys.argv[1]) if len(sys.argv) > 1 else 256
+    cases = [CASES[int(number)] for number in sys.argv[2:]] or CASES
     rows = []
     with tempfile.TemporaryDirectory() as folder:
-        for name, dtype, ulp, rtol in CASES:
+        for name, dtype, ulp, rtol in cases:
             ours, theirs = measure(Path(folder), dtype, ulp, rtol, mebibytes << 20)
             rows.append([name, f"{ours:.3f} s", f"{theirs:.2f} s", f"{theirs / ours:.1f}x"])
     print(f"Two files of {mebibytes} MiB; mxref's heap is limited to 300 MB.\n")

@@ -116,33 +116,59 @@ void MeasureDistances(const BlockInput& input, ElementType part,
   }
 }
 
+bool FitsF32(const FloatFormat& format) {
+  return format.mantissa_bits <= kF32.mantissa_bits &&
+         format.max_exponent() <= kF32.max_exponent() &&
+         format.quantum_exponent() >= kF32.quantum_exponent();
+}
+
+template <typename Value, typename Word>
+void Subtract(const Value* __restrict actual, const Value* __restrict expected,
+              std::int64_t count, Isa isa, Block<Word>& block) {
+  Dispatch(isa, [=, &block]() MXREF_KERNEL {
+    for (std::int64_t i = 0; i < count; ++i) {
+      const bool finite = (block.flags[i] & kNonFinite) == 0;
+      const double reference = expected[i];
+      const double error = std::abs(actual[i] - reference);
+      block.error[i] = finite ? error : 0;
+      block.expected[i] = finite ? std::abs(reference) : 0;
+    }
+  });
+}
+
 // Sets each part's error and |expected|, both to 0 unless the pair is finite.
 template <typename Word>
 void MeasureErrors(const BlockInput& input, ElementType part,
                    std::int64_t count, Isa isa, Block<Word>& block) {
-  const auto widen = [&](const std::byte* codes, double* values) {
-    ConvertElements(codes, part, reinterpret_cast<std::byte*>(values), kF64,
-                    count, {}, isa);
+  const auto widen = [&](const std::byte* codes, ElementType to, auto& values) {
+    ConvertElements(codes, part, reinterpret_cast<std::byte*>(values.data()),
+                    to, count, {}, isa);
   };
-  widen(input.expected, block.expected.data());
+  const auto subtract_as = [&]<typename Value>(ElementType type, Value) {
+    if (part == type) {
+      Subtract(reinterpret_cast<const Value*>(input.actual),
+               reinterpret_cast<const Value*>(input.expected), count, isa,
+               block);
+      return;
+    }
+    alignas(64) std::array<Value, 2 * kBlockSize> actual;
+    alignas(64) std::array<Value, 2 * kBlockSize> expected;
+    widen(input.actual, type, actual);
+    widen(input.expected, type, expected);
+    Subtract(actual.data(), expected.data(), count, isa, block);
+  };
   if (!part.is_float()) {
+    widen(input.expected, kF64, block.expected);
     // The difference of two f64 values would lose that of two large integers.
     for (std::int64_t i = 0; i < count; ++i) {
       block.error[i] = static_cast<double>(block.ulp[i]);
       block.expected[i] = std::abs(block.expected[i]);
     }
-    return;
+  } else if (FitsF32(part.format())) {
+    subtract_as(kF32, float{});
+  } else {
+    subtract_as(kF64, double{});
   }
-  widen(input.actual, block.error.data());
-  Dispatch(isa, [&block, count]() MXREF_KERNEL {
-    for (std::int64_t i = 0; i < count; ++i) {
-      const bool finite = (block.flags[i] & kNonFinite) == 0;
-      const double error = std::abs(block.error[i] - block.expected[i]);
-      const double size = std::abs(block.expected[i]);
-      block.error[i] = finite ? error : 0;
-      block.expected[i] = finite ? size : 0;
-    }
-  });
 }
 
 // As std::hypot, whose last bit depends on the C library.
@@ -273,6 +299,15 @@ void CountDistances(std::int64_t measured, Isa isa, Block<Word>& block,
   });
 }
 
+// Lets the next block arrive from memory while this one is worked on.
+void Prefetch(const BlockInput& input, const std::byte* data) {
+  constexpr int kCacheLine = 64;
+  const int bytes = input.type.bytes();
+  for (std::int64_t i = 0; i < input.next_count * bytes; i += kCacheLine) {
+    __builtin_prefetch(data + input.count * bytes + i, 0, 2);
+  }
+}
+
 }  // namespace
 
 void Totals::Merge(const Totals& other) {
@@ -295,7 +330,9 @@ void CompareBlock(const BlockInput& input, const Tolerance& tolerance, Isa isa,
                                    input.count * input.type.bytes()) != 0;
   block.count = input.count;
   MeasureDistances(input, part, parts, isa, block);
+  Prefetch(input, input.actual);
   if (differs) MeasureErrors(input, part, parts, isa, block);
+  Prefetch(input, input.expected);
   if (complex) JoinComplexParts(differs, block);
   if (differs) Judge(input, tolerance, isa, block, totals);
 

@@ -78,6 +78,8 @@ struct BlockInput {
   const std::byte* expected = nullptr;
   const double* bounds = nullptr;  // May be null.
   std::int64_t count = 0;
+  // How many elements follow in memory, and will be compared next.
+  std::int64_t next_count = 0;
 };
 
 // Fills `block`, and adds it to `totals`. Of a block in which nothing differs,

@@ -159,10 +159,12 @@ class BlockComparator : public Comparator {
       const std::int64_t offset = begin * type_.element.bytes();
       const std::int64_t position = piece.start + begin;
       const compare::BlockInput input{
-          type_.element, piece.actual.data() + offset,
+          type_.element,
+          piece.actual.data() + offset,
           piece.expected.data() + offset,
           bounds ? bounds->span<double>().data() + position : nullptr,
-          std::min(kBlockSize, end - begin)};
+          std::min(kBlockSize, end - begin),
+          std::clamp<std::int64_t>(end - begin - kBlockSize, 0, kBlockSize)};
       CompareBlock(input, options_.tolerance, options_.execution.isa, *block,
                    totals);
       if ((block->any & compare::kDiffers) == 0) continue;

@@ -65,7 +65,7 @@ Bytes Bytes::Transient() const {
     madvise(const_cast<char*>(start - lead), lead + whole.view.size(),
             MADV_DONTNEED);
   };
-  return {view, std::shared_ptr<const void>(view.data(), release), true};
+  return {view, std::shared_ptr<const void>(nullptr, release), true};
 }
 
 absl::StatusOr<Bytes> LoadFile(const std::string& path) {

@@ -48,7 +48,7 @@ absl::Status CheckHighBitsClear(const Tensor& piece, ElementType type,
 // The bits of `piece` as valid elements of `type`.
 absl::StatusOr<Tensor> Reinterpret(const Tensor& piece, ElementType type,
                                    const PiecePosition& position) {
-  MXREF_ASSIGN_OR_RETURN(const Tensor result, piece.Reinterpret(type));
+  MXREF_ASSIGN_OR_RETURN(Tensor result, piece.Reinterpret(type));
   if (type.bits() == 8 * type.bytes()) return result;
   if (!type.is_signed()) {
     MXREF_RETURN_IF_ERROR(CheckHighBitsClear(piece, type, position));
@@ -146,7 +146,7 @@ absl::StatusOr<ElementRule> ChooseRule(ElementType stored, bool opaque,
 absl::StatusOr<Tensor> ApplyRule(const ElementRule& rule, const Tensor& piece,
                                  const PiecePosition& position,
                                  const Execution& execution) {
-  MXREF_ASSIGN_OR_RETURN(const Tensor stored,
+  MXREF_ASSIGN_OR_RETURN(Tensor stored,
                          Reinterpret(piece, rule.meaning, position));
   if (rule.meaning == rule.result) return stored;
   MXREF_ASSIGN_OR_RETURN(Tensor result,

@@ -24,7 +24,7 @@ std::string ToleranceName(const Tolerance& tolerance) {
     terms.push_back(absl::StrFormat("atol %g", *tolerance.atol));
   if (tolerance.rtol)
     terms.push_back(absl::StrFormat("rtol %g", *tolerance.rtol));
-  const std::string error = absl::StrJoin(terms, " + ");
+  std::string error = absl::StrJoin(terms, " + ");
   if (!tolerance.ulp) return error;
   return Count(*tolerance.ulp) + " ULP" + (error.empty() ? "" : " or " + error);
 }

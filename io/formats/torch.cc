@@ -94,7 +94,7 @@ absl::StatusOr<ElementType> TypeOfStorage(std::string_view name) {
 }
 
 absl::StatusOr<ElementType> TypeOfDtype(std::string_view name) {
-  const absl::StatusOr<ElementType> type = ElementType::Parse(name);
+  absl::StatusOr<ElementType> type = ElementType::Parse(name);
   if (type.ok()) return type;
   return Unsupported("torch.%s is not supported", Excerpt(name));
 }
@@ -150,7 +150,7 @@ class Collector {
     const std::string callee = Excerpt(call.module) + "." + Excerpt(call.text);
     if (callee == "torch._utils._rebuild_tensor_v2" ||
         callee == "torch._utils._rebuild_tensor_v3") {
-      const absl::Status added = AddTensor(call, name);
+      absl::Status added = AddTensor(call, name);
       if (added.ok() || name.empty()) return added;
       return WithContext(added, absl::StrFormat("tensor '%s'", Excerpt(name)));
     }

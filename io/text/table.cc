@@ -149,7 +149,7 @@ void DropLabels(Table& table, std::int64_t wanted) {
 
 absl::StatusOr<Shape> ChooseShape(const Table& table, int words_per_element,
                                   const std::optional<Shape>& wanted) {
-  const Shape own = {table.rows, table.columns / words_per_element};
+  Shape own = {table.rows, table.columns / words_per_element};
   if (table.words % words_per_element != 0) {
     return Invalid("%d numbers do not make complex pairs", table.words);
   }
