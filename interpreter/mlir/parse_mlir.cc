@@ -4,6 +4,8 @@
 #include <cstring>
 #include <exception>
 #include <functional>
+#include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 
@@ -13,6 +15,7 @@
 #include "interpreter/mlir/text_limits.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Support/SourceMgr.h"
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/AsmParser/AsmParserState.h"
@@ -58,6 +61,24 @@ absl::Status RunOnLargeStack(std::function<void()> work) {
   return absl::OkStatus();
 }
 
+// Some of MLIR's own parsers and verifiers follow a null pointer on a malformed
+// op. Returns false if `work` faulted. The process's signal handlers are
+// replaced only while it runs.
+bool Survives(llvm::function_ref<void()> work) {
+  static std::mutex mutex;
+  static int users = 0;
+  // A sanitizer should get to report the fault.
+  if (const std::scoped_lock lock(mutex);
+      users++ == 0 && !LLVM_ADDRESS_SANITIZER_BUILD) {
+    llvm::CrashRecoveryContext::Enable();
+  }
+  const bool survived = llvm::CrashRecoveryContext().RunSafely(work);
+  if (const std::scoped_lock lock(mutex); --users == 0) {
+    llvm::CrashRecoveryContext::Disable();
+  }
+  return survived;
+}
+
 // The parser stops at the first op whose syntax it does not know. To name the
 // others too, this looks at how each line starts.
 std::string UnknownOps(StringRef text, mlir::MLIRContext& context) {
@@ -95,16 +116,26 @@ class Parser {
 
   absl::StatusOr<ir::Module> Parse() {
     mlir::OwningOpRef<mlir::ModuleOp> module = mlir::ModuleOp::create(place_);
-    mlir::AsmParserState state;
     // Verifying comes later, so that its errors too point into the text.
     const mlir::ParserConfig config(&context_, /*verifyAfterParse=*/false);
     if (failed(mlir::parseAsmSourceFile(sources_, module->getBody(), config,
-                                        &state))) {
+                                        &state_))) {
       return SyntaxError();
     }
-    const Origins origins = Relocate(**module, state);
+    is_parsed_ = true;
+    const Origins origins = Relocate(**module);
     if (failed(mlir::verify(*module))) return Error();
     return ImportModule(**module, origins, std::ssize(text_));
+  }
+
+  // The error for a fault inside Parse.
+  absl::Status Fault() {
+    mlir::LocationAttr place = place_;
+    if (!is_parsed_) {
+      for (const auto& op : state_.getOpDefs()) place = Place(op.loc.Start);
+    }
+    return Invalid("%s: an op after this point is too malformed for MLIR to %s",
+                   LocationToString(place), is_parsed_ ? "verify" : "parse");
   }
 
  private:
@@ -142,11 +173,11 @@ class Parser {
 
   // Gives each op its place in the text, and returns the locations that this
   // replaces. An op that the text only implies takes its parent's place.
-  Origins Relocate(mlir::Operation& module, const mlir::AsmParserState& state) {
+  Origins Relocate(mlir::Operation& module) {
     Origins origins;
     module.walk<mlir::WalkOrder::PreOrder>([&](mlir::Operation* op) {
       if (op == &module) return;
-      const auto* definition = state.getOpDef(op);
+      const auto* definition = state_.getOpDef(op);
       const mlir::Location place = definition ? Place(definition->loc.Start)
                                               : op->getParentOp()->getLoc();
       if (definition && place != op->getLoc()) origins[op] = op->getLoc();
@@ -167,6 +198,8 @@ class Parser {
   StringRef file_name_;
   llvm::SourceMgr sources_;
   mlir::MLIRContext context_;
+  mlir::AsmParserState state_;
+  bool is_parsed_ = false;
   // Of the first error.
   mlir::FileLineColRange place_;
   std::string cause_;
@@ -183,11 +216,17 @@ absl::StatusOr<ir::Module> ParseMlir(std::string_view text,
   MXREF_RETURN_IF_ERROR(CheckMlirTextLimits(text, file_name));
   absl::StatusOr<ir::Module> module;
   MXREF_RETURN_IF_ERROR(RunOnLargeStack([&] {
-    try {
-      module = Parser(text, file_name).Parse();
-    } catch (const std::exception& error) {
-      module = OverLimit("%s: too large to parse: %s", file_name, error.what());
-    }
+    auto parser = std::make_unique<Parser>(text, file_name);
+    const bool survived = Survives([&] {
+      try {
+        module = parser->Parse();
+      } catch (const std::exception& error) {
+        module =
+            OverLimit("%s: too large to parse: %s", file_name, error.what());
+      }
+    });
+    // After a fault, the parser's state is not safe to destroy.
+    if (!survived) module = parser.release()->Fault();
   }));
   return module;
 }

@@ -1,12 +1,10 @@
 #include "interpreter/mlir/text_limits.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <system_error>
 #include <unordered_map>
 
 #include "absl/strings/ascii.h"
@@ -20,10 +18,12 @@ bool IsWordCharacter(char c) {
 
 bool IsOverSuffixLimit(std::string_view digits) {
   std::int64_t value = 0;
-  const char* const end = digits.data() + digits.size();
-  const auto [rest, error] = std::from_chars(digits.data(), end, value);
-  return rest == end &&
-         (error == std::errc::result_out_of_range || value > kMaxMlirSuffix);
+  for (const char digit : digits) {
+    if (!absl::ascii_isdigit(digit)) return false;
+    value =
+        std::min<std::int64_t>(10 * value + digit - '0', kMaxMlirSuffix + 1);
+  }
+  return value > kMaxMlirSuffix;
 }
 
 // Whether `word` is an integer type, or a shape that ends in one, of too many
@@ -71,7 +71,7 @@ class Scanner {
     switch (c) {
       case '"':
         SkipString();
-        if (Token() == R"("builtin.module")") EndDefinition();
+        if (open_.empty()) EndDefinition(position_);
         return absl::OkStatus();
       case '/':
         if (Peek() == '/') SkipLine();
@@ -159,9 +159,10 @@ class Scanner {
       return OverLimit("an integer type is wider than the limit of %d bits",
                        kMaxMlirSuffix);
     }
-    if (open_.empty() && (word == "module" || word.ends_with(".func"))) {
-      EndDefinition();
-    }
+    const bool names_an_op =
+        word == "module" ||
+        (absl::ascii_isalpha(word[0]) && word.find('.') < word.size());
+    if (open_.empty() && names_an_op) EndDefinition(token_start_);
     const bool is_operator =
         word == "mod" || word == "floordiv" || word == "ceildiv";
     return is_operator ? CountOperator() : absl::OkStatus();
@@ -180,7 +181,7 @@ class Scanner {
     if (sigil != '#' && sigil != '!') return absl::OkStatus();
     const std::size_t next = text_.find_first_not_of(" \t\r\n", position_);
     if (open_.empty() && next < text_.size() && text_[next] == '=') {
-      EndDefinition();
+      EndDefinition(token_start_);
       defined_ = &aliases_[Token()];
       definition_start_ = token_start_;
       return absl::OkStatus();
@@ -200,8 +201,8 @@ class Scanner {
     return ReachDepth(std::ssize(open_) + alias.depth);
   }
 
-  void EndDefinition() {
-    if (defined_) defined_->own_bytes = token_start_ - definition_start_;
+  void EndDefinition(std::size_t end) {
+    if (defined_) defined_->own_bytes = end - definition_start_;
     defined_ = nullptr;
   }
 

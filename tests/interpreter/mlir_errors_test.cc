@@ -60,6 +60,18 @@ TEST(MlirErrors, NameEveryOpOfUnknownSyntax) {
                         "p.mlir:2:6: unsupported ops: tosa.abs, math.zeta"));
 }
 
+TEST(MlirErrors, SurviveAFaultInsideMlir) {
+#if defined(__has_feature)
+#if __has_feature(address_sanitizer)
+  GTEST_SKIP() << "AddressSanitizer reports the fault instead";
+#endif
+#endif
+  EXPECT_TRUE(
+      FailsWith(Parse(InFunction("%0 = math.exp %a : tensor<2xf32>\n"
+                                 "linalg.generic {iterator_types = [1]} {}")),
+                "p.mlir:2:6: an op after this point is too malformed"));
+}
+
 TEST(MlirErrors, RefuseBinaryData) {
   EXPECT_TRUE(FailsWith(Parse("ML\xefR\x0d"), "MLIR bytecode"));
   EXPECT_TRUE(FailsWith(Parse({"a\nb\0", 4}), "p.mlir:2:2: this is binary"));
@@ -105,6 +117,8 @@ TEST(MlirErrors, RefuseTextBeyondTheLimits) {
 }
 
 TEST(MlirErrors, AcceptTextAtTheLimits) {
+  Must(Parse("#a = 1\n#b = 2\n\"t.op\"() {c = [" + Repeat("#a, #b, ", 100) +
+             "0]} : () -> ()"));
   const int depth = kMaxMlirNesting - 1;
   Must(Parse(
       InFunction(Nested("scf.execute_region {", "", "scf.yield }\n", depth))));

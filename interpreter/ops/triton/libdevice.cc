@@ -212,7 +212,9 @@ void AddMathFunctions(Table& table) {
   table.Add("__nv_ilogbf", "fi", IntegerExponent(Limits::min()));
   table.Add("__nv_ilogb", "di", IntegerExponent(Limits::min()));
   table.AddAmd("ilogb", "xi", IntegerExponent(Limits::max()));
+}
 
+void AddFloatTests(Table& table) {
   for (const auto& [name, test] :
        std::initializer_list<std::pair<std::string, Body>>{
            {"isnan", Just(kIsNan)},
@@ -224,7 +226,10 @@ void AddMathFunctions(Table& table) {
     table.Add("__nv_" + name + "d", "di", test);
     table.AddAmd(name, "xi", test);
   }
+}
 
+// Functions that only one of the libraries has.
+void AddIntrinsics(Table& table) {
   table.Add("__nv_fast_powf", "fff", Just(kPow));
   table.Add("__nv_fast_fdividef", "fff", Just(kDivide));
   table.Add("__nv_frsqrt_rn", "ff", Just(kRsqrt));
@@ -385,6 +390,8 @@ const std::multimap<std::string, DeviceFunction>& DeviceFunctions() {
   static const auto functions = [] {
     Table table;
     AddMathFunctions(table);
+    AddFloatTests(table);
+    AddIntrinsics(table);
     AddRoundedFunctions(table, "_rn", Rounding::kNearestEven, kRoundHalfEven);
     AddRoundedFunctions(table, "_rz", Rounding::kTowardZero, kTrunc);
     AddRoundedFunctions(table, "_ru", Rounding::kUpward, kCeil);
