@@ -1,6 +1,6 @@
 // Every f32 pattern into every narrow type, on every instruction set.
 
-#include <atomic>
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -15,61 +15,66 @@ namespace mxref::testing {
 namespace {
 
 constexpr std::int64_t kBlock = 4096;
+constexpr std::int64_t kBlocks = (std::int64_t{1} << 32) / kBlock;
 
-// Whether the vector paths agree with the scalar routine on one block. A
-// constant format and inlining make that routine quick.
-template <FloatFormat kTo, typename Code = std::uint8_t>
-__attribute__((flatten)) bool Agrees(const std::uint32_t* patterns,
-                                     const std::vector<Isa>& isas) {
-  Code expected[kBlock];
-  Code actual[kBlock];
-  for (std::int64_t i = 0; i < kBlock; ++i) {
-    expected[i] = static_cast<Code>(Round(kTo, Decode(kF32, patterns[i])).code);
+// The scalar routine's codes for `count` patterns of one sign and binade.
+// Rounding is monotonic, so a range whose ends agree has one code throughout.
+template <typename Code>
+void FillExpected(const FloatFormat& to, std::uint32_t first,
+                  std::uint32_t count, Code* codes) {
+  const std::uint64_t code = Round(to, Decode(kF32, first)).code;
+  if (code == Round(to, Decode(kF32, first + count - 1)).code) {
+    std::fill_n(codes, count, static_cast<Code>(code));
+    return;
   }
-  for (const Isa isa : isas) {
-    std::memset(actual, 0xa5, sizeof actual);
-    ConvertElements(reinterpret_cast<const std::byte*>(patterns), kF32,
-                    reinterpret_cast<std::byte*>(actual), kTo, kBlock, {}, isa);
-    if (std::memcmp(actual, expected, sizeof actual) != 0) return false;
-  }
-  return true;
+  FillExpected(to, first, count / 2, codes);
+  FillExpected(to, first + count / 2, count / 2, codes + count / 2);
 }
 
-using Check = bool (*)(const std::uint32_t*, const std::vector<Isa>&);
-
-void Sweep(const FloatFormat& to, Check agrees) {
+// Checks every `stride`th block of patterns.
+template <typename Code>
+void Sweep(const NamedFormat& to, std::int64_t stride) {
   const std::vector<Isa> isas = SupportedIsas();
-  std::atomic<std::int64_t> agreed = 0;
-  ParallelFor({}, (std::int64_t{1} << 32) / kBlock, 1024,
-              [&](std::int64_t begin, std::int64_t end) {
-                std::uint32_t patterns[kBlock];
-                for (std::int64_t block = begin; block < end; ++block) {
-                  std::iota(patterns, patterns + kBlock,
-                            static_cast<std::uint32_t>(block * kBlock));
-                  if (!agrees(patterns, isas)) {
-                    ADD_FAILURE()
-                        << ElementType(to).name()
-                        << " differs at or after pattern " << patterns[0];
-                    return;
-                  }
-                  agreed += kBlock;
-                }
-              });
-  EXPECT_EQ(agreed, std::int64_t{1} << 32);
+  ParallelFor(
+      {}, kBlocks / stride, 1024, [&](std::int64_t begin, std::int64_t end) {
+        std::uint32_t patterns[kBlock];
+        Code expected[kBlock];
+        Code actual[kBlock];
+        for (std::int64_t block = begin; block < end; ++block) {
+          const auto first =
+              static_cast<std::uint32_t>(block * stride * kBlock);
+          std::iota(patterns, patterns + kBlock, first);
+          FillExpected(to.format, first, kBlock, expected);
+          for (const Isa isa : isas) {
+            std::memset(actual, 0xa5, sizeof actual);
+            ConvertElements(reinterpret_cast<const std::byte*>(patterns), kF32,
+                            reinterpret_cast<std::byte*>(actual), to.format,
+                            kBlock, {}, isa);
+            ASSERT_EQ(std::memcmp(actual, expected, sizeof actual), 0)
+                << to.name << " on " << IsaName(isa) << ", from pattern "
+                << first;
+          }
+        }
+      });
 }
 
-template <FloatFormat... kFormats>
-void SweepBytes() {
-  (Sweep(kFormats, Agrees<kFormats>), ...);
+void SweepNarrowTypes(std::int64_t stride) {
+  for (const NamedFormat& to : BuiltInFormats()) {
+    if (to.format.bits() <= 8) {
+      Sweep<std::uint8_t>(to, stride);
+    } else if (to.format.bits() <= 16) {
+      Sweep<std::uint16_t>(to, stride);
+    } else if (to.format.bits() < 32) {
+      Sweep<std::uint32_t>(to, stride);
+    }
+  }
 }
+
+TEST(ConvertSweep, ASampleOfF32IntoEveryNarrowType) { SweepNarrowTypes(1021); }
 
 TEST(ConvertSweep, EveryF32IntoEveryNarrowType) {
   if (!LongTestsEnabled()) GTEST_SKIP() << "set MXREF_LONG_TESTS=1 to run it";
-  Sweep(kTF32, Agrees<kTF32, std::uint32_t>);
-  Sweep(kF16, Agrees<kF16, std::uint16_t>);
-  Sweep(kBF16, Agrees<kBF16, std::uint16_t>);
-  SweepBytes<kF8E5M2, kF8E4M3, kF8E3M4, kF8E4M3FN, kF8E5M2FNUZ, kF8E4M3FNUZ,
-             kF8E4M3B11FNUZ, kF8E8M0FNU, kF6E3M2FN, kF6E2M3FN, kF4E2M1FN>();
+  SweepNarrowTypes(1);
 }
 
 }  // namespace
