@@ -33,18 +33,6 @@ Kernel PrepareClamp(Op& op) {
   };
 }
 
-Kernel PrepareConjugate(Op& op) {
-  op.Ignore({"fastmath"});
-  op.DeclareLanewise();
-  return [](Call& call) {
-    MXREF_ASSIGN_OR_RETURN(const Tensor real,
-                           call.Map(kReal, {call.tensor(0)}));
-    MXREF_ASSIGN_OR_RETURN(Tensor imag, call.Map(kImag, {call.tensor(0)}));
-    MXREF_ASSIGN_OR_RETURN(imag, call.Map(kNegate, {imag}));
-    return call.Return(call.Map(kComplex, {real, imag}));
-  };
-}
-
 absl::StatusOr<Kernel> PrepareComplexConstant(Op& op) {
   const std::vector<ir::Elements> parts = op.List<ir::Elements>("value");
   if (parts.size() != 2) return Invalid("needs a real and an imaginary part");
@@ -95,7 +83,7 @@ void AddMathOps(OpTable& table) {
   }
   table.Add("math.sincos", {.operands = 1, .results = 2}, PrepareSinCos);
   table.Add("math.clampf", {.operands = 3}, PrepareClamp);
-  table.Add("complex.conj", {.operands = 1}, PrepareConjugate);
+  table.AddElementwise("complex.conj", kConjugate);
   table.Family("constants");
   table.Add("complex.constant", {.operands = 0}, PrepareComplexConstant);
 }

@@ -1,10 +1,12 @@
 // The memref and bufferization dialects. A memref is a view of a buffer.
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <string>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "interpreter/ops/upstream/affine_map.h"
 #include "interpreter/ops/upstream/memory.h"
 #include "interpreter/ops/upstream/upstream.h"
@@ -187,7 +189,23 @@ Kernel PrepareTranspose(Op& op) {
   };
 }
 
-// (value, memref, indices...). It gives the element's old value.
+// Replaces the element that operand `first` and the indices after it name, and
+// gives its old value.
+absl::Status Update(
+    Call& call, int first,
+    absl::FunctionRef<absl::StatusOr<Tensor>(const Tensor& old)> replace) {
+  const MemRef memory = AsMemory(call.operands()[first]);
+  MXREF_ASSIGN_OR_RETURN(const Index index,
+                         call.FetchIndices(first + 1, call.operand_count()));
+  View element;
+  MXREF_ASSIGN_OR_RETURN(element.offset, PositionOf(memory.view, index));
+  MXREF_ASSIGN_OR_RETURN(Tensor old, call.Read(*memory.buffer, element));
+  MXREF_ASSIGN_OR_RETURN(Tensor value, replace(old));
+  MXREF_RETURN_IF_ERROR(StoreView(call, memory, element, std::move(value)));
+  return call.Return(std::move(old));
+}
+
+// (value, memref, indices...)
 absl::StatusOr<Kernel> PrepareAtomic(Op& op) {
   const std::string kind = op.String("kind");
   std::optional<Combiner> combiner;
@@ -195,19 +213,31 @@ absl::StatusOr<Kernel> PrepareAtomic(Op& op) {
     MXREF_ASSIGN_OR_RETURN(combiner, ParseCombiner(kind));
   }
   return [combiner](Call& call) {
-    const MemRef memory = AsMemory(call.operands()[1]);
-    MXREF_ASSIGN_OR_RETURN(const Index index,
-                           call.FetchIndices(2, call.operand_count()));
-    View element;
-    MXREF_ASSIGN_OR_RETURN(element.offset, PositionOf(memory.view, index));
-    MXREF_ASSIGN_OR_RETURN(const Tensor old,
-                           call.Read(*memory.buffer, element));
-    Tensor value = call.tensor(0);
-    if (combiner) {
-      MXREF_ASSIGN_OR_RETURN(value, combiner->Apply(call, old, value));
-    }
-    MXREF_RETURN_IF_ERROR(StoreView(call, memory, element, std::move(value)));
-    return call.Return(old);
+    return Update(call, 1, [&](const Tensor& old) {
+      return combiner ? combiner->Apply(call, old, call.tensor(0))
+                      : call.tensor(0);
+    });
+  };
+}
+
+Kernel PrepareGenericAtomic(Op& /*op*/) {
+  return [](Call& call) {
+    return Update(call, 0, [&](const Tensor& old) -> absl::StatusOr<Tensor> {
+      MXREF_ASSIGN_OR_RETURN(const Values values, call.RunRegion(0, {old}));
+      return std::get<Tensor>(values[0]);
+    });
+  };
+}
+
+Kernel PrepareRealloc(Op& op) {
+  op.Ignore({"alignment"});
+  return [](Call& call) {
+    MXREF_ASSIGN_OR_RETURN(const TensorType type, ResolveResultType(call, 1));
+    MXREF_ASSIGN_OR_RETURN(Tensor kept, Contents(call, 0));
+    MXREF_ASSIGN_OR_RETURN(Tensor grown, call.Undefined(type));
+    MXREF_ASSIGN_OR_RETURN(
+        kept, call.Slice(kept, {0}, {std::min(kept.size(), grown.size())}));
+    return ReturnNew(call, call.UpdateSlice(std::move(grown), kept, {0}));
   };
 }
 
@@ -221,9 +251,10 @@ Kernel PrepareToTensor(Op& op) {
   return [](Call& call) { return call.Return(Contents(call, 0)); };
 }
 
-// A buffer goes with its last view.
+// For ops that change no value. A buffer goes with its last view.
 Kernel PrepareNothing(Op& op) {
-  op.Ignore({"isDataCache", "isWrite", "localityHint"});
+  op.Ignore({"isDataCache", "isWrite", "localityHint", "punctuation",
+             "stringLiteral"});
   return [](Call&) { return absl::OkStatus(); };
 }
 
@@ -235,9 +266,12 @@ void AddMemRefOps(OpTable& table) {
   table.Add("memref.alloca", kOneOfAnyType, PrepareAlloc);
   table.Add("memref.get_global", kOneOfAnyType, PrepareGetGlobal);
   table.Add("memref.copy", kNoResult, PrepareCopy);
+  table.Add("memref.realloc", kOneOfAnyType, PrepareRealloc);
   table.Add("memref.atomic_rmw", kOneOfAnyType, PrepareAtomic);
-  for (const char* name :
-       {"memref.dealloc", "memref.prefetch", "bufferization.dealloc_tensor"}) {
+  table.Add("memref.generic_atomic_rmw", WithRegions(1), PrepareGenericAtomic);
+  table.AddTerminator("memref.atomic_yield");
+  for (const char* name : {"memref.dealloc", "memref.prefetch",
+                           "bufferization.dealloc_tensor", "vector.print"}) {
     table.Add(name, kNoResult, PrepareNothing);
   }
   for (const char* name : {"memref.assume_alignment", "memref.distinct_objects",

@@ -31,3 +31,18 @@ func.func @main() {
   %big = memref.reinterpret_cast %m to offset: [0], sizes: [8], strides: [1] : memref<4xf32> to memref<8xf32>
   return
 }
+// -----
+// gives: 9 4 | 3
+memref.global @table : memref<3xi32> = dense<[3, 4, 5]>
+func.func @main() -> (memref<2xi32>, i32) {
+  %c0 = arith.constant 0 : index
+  %m = memref.get_global @table : memref<3xi32>
+  %short = memref.realloc %m : memref<3xi32> to memref<2xi32>
+  %old = memref.generic_atomic_rmw %short[%c0] : memref<2xi32> {
+  ^bb0(%x: i32):
+    %square = arith.muli %x, %x : i32
+    memref.atomic_yield %square : i32
+  }
+  vector.print %old : i32
+  return %short, %old : memref<2xi32>, i32
+}
