@@ -11,6 +11,7 @@
 
 #include "mxref/numerics/convert.h"
 #include "mxref/numerics/dispatch.h"
+#include "mxref/numerics/format_order.h"
 
 namespace mxref::compare {
 namespace {
@@ -116,12 +117,6 @@ void MeasureDistances(const BlockInput& input, ElementType part,
   }
 }
 
-bool FitsF32(const FloatFormat& format) {
-  return format.mantissa_bits <= kF32.mantissa_bits &&
-         format.max_exponent() <= kF32.max_exponent() &&
-         format.quantum_exponent() >= kF32.quantum_exponent();
-}
-
 template <typename Value, typename Word>
 void Subtract(const Value* __restrict actual, const Value* __restrict expected,
               std::int64_t count, Isa isa, Block<Word>& block) {
@@ -164,7 +159,7 @@ void MeasureErrors(const BlockInput& input, ElementType part,
       block.error[i] = static_cast<double>(block.ulp[i]);
       block.expected[i] = std::abs(block.expected[i]);
     }
-  } else if (FitsF32(part.format())) {
+  } else if (Holds(kF32, part.format())) {
     subtract_as(kF32, float{});
   } else {
     subtract_as(kF64, double{});

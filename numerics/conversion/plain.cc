@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "mxref/numerics/arithmetic.h"
+#include "mxref/numerics/format_order.h"
 
 namespace mxref::conversion {
 namespace {
@@ -80,13 +81,6 @@ Unrounded Combine(bool divides, const Unrounded& x, const Unrounded& scale) {
 }
 
 }  // namespace
-
-bool Holds(const FloatFormat& wide, const FloatFormat& narrow) {
-  return wide.mantissa_bits >= narrow.mantissa_bits &&
-         wide.max_exponent() >= narrow.max_exponent() &&
-         wide.quantum_exponent() <= narrow.quantum_exponent() &&
-         wide.has_infinity() && wide.has_sign && wide.has_zero;
-}
 
 std::optional<FloatFormat> ViaFormat(const FloatFormat& to,
                                      const Policy& policy) {

@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "mxref/numerics/element_type.h"
+#include "mxref/numerics/format_order.h"
 #include "mxref/numerics/policy.h"
 #include "mxref/numerics/rounding.h"
 
@@ -54,9 +55,6 @@ inline void StoreCode(std::byte* data, int bytes, std::int64_t index,
       std::memcpy(element, &code, 8);
   }
 }
-
-// Whether every number of `narrow`, Inf included, is one of `wide`.
-bool Holds(const FloatFormat& wide, const FloatFormat& narrow);
 
 // The format that a conversion to `to` rounds to first, if there is one.
 std::optional<FloatFormat> ViaFormat(const FloatFormat& to,

@@ -58,7 +58,7 @@ class Chain {
 bool RunsInF64(const ScalingOperation& operation) {
   const Policy& policy = operation.policy;
   const auto fits = [](const FloatFormat& format) {
-    return conversion::Holds(kF32, format);
+    return Holds(kF32, format);
   };
   const bool host_rounds_alike = operation.to == kF64 &&
                                  policy.rounding == Rounding::kNearestEven &&

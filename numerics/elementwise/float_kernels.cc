@@ -219,7 +219,7 @@ Kernel ChooseFloatKernel(Call& call) {
     if (format == kF64) kernel = FindHostKernel<double>(call);
     if (format == kBF16) kernel = Find<Bfloat>(call.op);
   }
-  if (kernel != nullptr || !FitsF32(format)) return kernel;
+  if (kernel != nullptr || !Holds(kF32, format)) return kernel;
 
   if (IsHostPolicy(call.policy) && RoundsAlikeThroughF32(format)) {
     call.inner = Find<HostFloat<float>>(call.op);

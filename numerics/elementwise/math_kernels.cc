@@ -144,7 +144,7 @@ void ApproximatingKernel(const Call& call, const Chunk& chunk) {
 Kernel ChooseMathKernel(Call& call) {
   const ElementType type = call.operands[0];
   const bool approximated =
-      FitsF32(type.format()) && math::FindApproximation(call.op) != nullptr;
+      Holds(kF32, type.format()) && math::FindApproximation(call.op) != nullptr;
   call.inner = approximated ? ApproximatingKernel : PlainKernel;
   if (call.arity == 1 && type.bytes() <= 2 &&
       call.result.bytes() == type.bytes()) {

@@ -68,7 +68,7 @@ Element ComplexOp(Elementwise op, FloatFormat format, const Policy& policy,
                                     Decode(format, a.imag, policy)};
   const math::UnroundedComplex y = {Decode(format, b.code, policy),
                                     Decode(format, b.imag, policy)};
-  if (IsComparison(op)) return {Holds(op, CompareComplex(x, y))};
+  if (IsComparison(op)) return {Satisfies(op, CompareComplex(x, y))};
   switch (op) {
     case kAdd:
     case kSubtract:

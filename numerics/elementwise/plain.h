@@ -12,7 +12,7 @@
 namespace mxref::elementwise {
 
 // Whether the comparison `op` holds for operands in this order.
-constexpr bool Holds(Elementwise op, Order order) {
+constexpr bool Satisfies(Elementwise op, Order order) {
   using enum Elementwise;
   // clang-format off
   switch (op) {

@@ -109,7 +109,7 @@ std::uint64_t FloatOp(Elementwise op, FloatFormat format, const Policy& policy,
                       std::uint64_t a, std::uint64_t b, std::uint64_t c) {
   const Unrounded x = Decode(format, a, policy);
   const Unrounded y = Decode(format, b, policy);
-  if (IsComparison(op)) return Holds(op, ExactCompare(x, y));
+  if (IsComparison(op)) return Satisfies(op, ExactCompare(x, y));
   // clang-format off
   switch (op) {
     case kNegate: return WithSign(format, a, !x.negative, policy);

@@ -71,8 +71,8 @@ std::uint64_t IntegerOp(Elementwise op, ElementType type, std::uint64_t a,
     case kMultiplyHigh:
       return (static_cast<__uint128_t>(x) * static_cast<__uint128_t>(y)) >> bits;
     default:
-      if (x == y) return Holds(op, Order::kEqual);
-      return Holds(op, x < y ? Order::kLess : Order::kGreater);
+      if (x == y) return Satisfies(op, Order::kEqual);
+      return Satisfies(op, x < y ? Order::kLess : Order::kGreater);
   }
   // clang-format on
 }

@@ -7,17 +7,11 @@
 #include <cstdint>
 
 #include "mxref/numerics/convert.h"
+#include "mxref/numerics/format_order.h"
 #include "numerics/elementwise/kernel.h"
 #include "numerics/elementwise/loop.h"
 
 namespace mxref::elementwise {
-
-// Whether every value of `format` is an f32 value.
-constexpr bool FitsF32(FloatFormat format) {
-  return format.precision() <= kF32.precision() &&
-         format.max_exponent() <= kF32.max_exponent() &&
-         format.quantum_exponent() >= kF32.quantum_exponent();
-}
 
 // Whether the host's own arithmetic and casts obey `policy`.
 constexpr bool IsHostPolicy(const Policy& policy) {

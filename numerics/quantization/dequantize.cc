@@ -31,8 +31,7 @@ absl::Status CheckExactInF64(const Quantized& quantized) {
   }
   int precision = 0;
   for (const ElementType& type : types) {
-    if (type.is_complex() ||
-        (type.is_float() && !conversion::Holds(kF32, type.format()))) {
+    if (type.is_complex() || (type.is_float() && !Holds(kF32, type.format()))) {
       return Unsupported("cannot dequantise with %s", type.name());
     }
     precision += type.is_float() ? type.format().precision() : type.bits();

@@ -244,7 +244,7 @@ absl::StatusOr<Quantized> Quantize(const Tensor& x,
   const DefaultFloatEnvironment environment;
   MXREF_ASSIGN_OR_RETURN(const QuantizedType type,
                          TypeOfQuantized(x.shape(), quantization));
-  if (conversion::Holds(kF32, x.element_type().format())) {
+  if (Holds(kF32, x.element_type().format())) {
     return Quantizer<std::uint32_t>(x, quantization, type, execution).Run();
   }
   return Quantizer<std::uint64_t>(x, quantization, type, execution).Run();

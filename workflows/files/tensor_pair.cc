@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "mxref/numerics/format_order.h"
+
 namespace mxref::workflows {
 namespace {
 
@@ -25,11 +27,7 @@ bool Contains(ElementType wide, ElementType narrow) {
       (!wide.is_float() && !wide.is_complex())) {
     return false;
   }
-  const FloatFormat& outer = wide.format();
-  const FloatFormat& inner = narrow.format();
-  return outer.has_infinity() && outer.mantissa_bits >= inner.mantissa_bits &&
-         outer.max_exponent() >= inner.max_exponent() &&
-         outer.quantum_exponent() <= inner.quantum_exponent();
+  return Holds(wide.format(), narrow.format());
 }
 
 absl::StatusOr<std::optional<ElementType>> CommonType(const TensorSource& a,

@@ -15,6 +15,7 @@
 #include "interpreter/ops/upstream/loop_access.h"
 #include "interpreter/ops/upstream/memory.h"
 #include "interpreter/ops/upstream/upstream.h"
+#include "mxref/numerics/format_order.h"
 #include "mxref/numerics/reduce.h"
 
 namespace mxref::interpreter {
@@ -114,11 +115,7 @@ absl::Status RunBody(Call& call, const Nest& nest) {
 
 bool HoldsEveryValue(ElementType wide, ElementType narrow) {
   if (!wide.is_float()) return narrow.is_integer() && wide.is_integer();
-  const FloatFormat& to = wide.format();
-  const FloatFormat& from = narrow.format();
-  return narrow.is_float() && from.mantissa_bits <= to.mantissa_bits &&
-         from.max_exponent() <= to.max_exponent() &&
-         from.quantum_exponent() >= to.quantum_exponent();
+  return narrow.is_float() && Holds(wide.format(), narrow.format());
 }
 
 // A named op casts its inputs to the output's type. Where that changes no value
