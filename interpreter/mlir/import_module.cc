@@ -116,11 +116,19 @@ class ModuleImporter {
 
   absl::StatusOr<ir::Region> ImportRegion(mlir::Region& region) {
     llvm::DenseMap<mlir::Block*, int> positions;
-    for (const auto [position, block] : llvm::enumerate(region)) {
-      positions[&block] = static_cast<int>(position);
+    // Triton leaves a dead block after a return, which would hide that a body
+    // only adds.
+    std::vector<mlir::Block*> live;
+    for (mlir::Block& block : region) {
+      if (!block.isEntryBlock() && block.hasNoPredecessors() &&
+          block.getNumSuccessors() == 0) {
+        continue;
+      }
+      positions[&block] = static_cast<int>(live.size());
+      live.push_back(&block);
     }
     ir::Region result;
-    for (mlir::Block& block : region) {
+    for (mlir::Block& block : llvm::make_pointee_range(live)) {
       ir::Block& imported = result.blocks.emplace_back();
       MXREF_ASSIGN_OR_RETURN(
           imported.arguments,

@@ -69,12 +69,21 @@ absl::StatusOr<Contraction> MatrixProduct(const Op& op) {
 }
 
 absl::StatusOr<Kernel> PrepareDot(Op& op) {
-  // This tells a chip how often to widen its sum, as --slice-k does.
-  op.Ignore({"maxNumImpreciseAcc"});
   MXREF_ASSIGN_OR_RETURN(Contraction product, MatrixProduct(op));
   product.allow_tf32 = op.String("inputPrecision", "ieee") == "tf32" &&
                        op.operand_type(0).element == kF32;
-  return [product](Call& call) {
+  // This tells a chip how often to widen an fp8 sum, as --slice-k does.
+  const std::int64_t slice = op.Int("maxNumImpreciseAcc", 0);
+  const ir::Type& lhs = op.operand_type(0);
+  const bool is_sliced = lhs.element.is_float() && lhs.element.bits() == 8 &&
+                         slice > 0 && slice <= lhs.shape.back();
+  return [=](Call& call) {
+    if (is_sliced) {
+      call.Warn(absl::StrFormat(
+          "maxNumImpreciseAcc changes what a chip gives; with --target, pass "
+          "--slice-k %d",
+          slice));
+    }
     Contraction contraction = product;
     contraction.lhs.values = std::move(call.tensor(0));
     contraction.rhs.values = std::move(call.tensor(1));

@@ -92,3 +92,22 @@ func.func @main() -> tensor<?xf32> {
   %0 = linalg.copy ins(%a : tensor<?xf32>) outs(%b : tensor<?xf32>) -> tensor<?xf32>
   return %0 : tensor<?xf32>
 }
+// -----
+// The sum is exact through a call too, even with a dead block in the callee.
+// gives: 258
+func.func private @add(%a: bf16, %b: bf16) -> bf16 {
+  %sum = arith.addf %a, %b : bf16
+  return %sum : bf16
+^dead:
+  %nothing = ub.poison : bf16
+  return %nothing : bf16
+}
+func.func @main() -> tensor<bf16> {
+  %x = arith.constant dense<[256.0, 1.0, 1.0]> : tensor<3xbf16>
+  %zero = arith.constant dense<0.0> : tensor<bf16>
+  %0 = linalg.reduce ins(%x : tensor<3xbf16>) outs(%zero : tensor<bf16>) dimensions = [0] (%v: bf16, %total: bf16) {
+    %next = func.call @add(%v, %total) : (bf16, bf16) -> bf16
+    linalg.yield %next : bf16
+  }
+  return %0 : tensor<bf16>
+}
