@@ -96,6 +96,24 @@ std::string UnknownOps(StringRef text, mlir::MLIRContext& context) {
   return llvm::join(names, ", ");
 }
 
+// mlir-opt prints a transform script beside the program that it was applied to.
+// Empty lines take its place, so that the others keep their numbers.
+std::string WithoutTransformScripts(StringRef text) {
+  if (!text.contains("transform.")) return text.str();
+  std::string kept;
+  std::ptrdiff_t depth = 0;
+  for (const StringRef line : llvm::split(text, '\n')) {
+    if (depth > 0 || line.ltrim().starts_with("transform.named_sequence") ||
+        line.ltrim().starts_with("transform.sequence")) {
+      depth += llvm::count(line, '{') - llvm::count(line, '}');
+    } else {
+      kept += line;
+    }
+    kept += '\n';
+  }
+  return kept;
+}
+
 class Parser {
  public:
   Parser(StringRef text, StringRef file_name)
@@ -213,10 +231,11 @@ absl::StatusOr<ir::Module> ParseMlir(std::string_view text,
   if (text.starts_with(kByteOrderMark)) {
     text.remove_prefix(kByteOrderMark.size());
   }
-  MXREF_RETURN_IF_ERROR(CheckMlirTextLimits(text, file_name));
+  const std::string program = WithoutTransformScripts(text);
+  MXREF_RETURN_IF_ERROR(CheckMlirTextLimits(program, file_name));
   absl::StatusOr<ir::Module> module;
   MXREF_RETURN_IF_ERROR(RunOnLargeStack([&] {
-    auto parser = std::make_unique<Parser>(text, file_name);
+    auto parser = std::make_unique<Parser>(program, file_name);
     const bool survived = Survives([&] {
       try {
         module = parser->Parse();

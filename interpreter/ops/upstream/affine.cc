@@ -70,6 +70,64 @@ Kernel PrepareFor(Op& op) {
   };
 }
 
+// Each constraint is `= 0` or `>= 0`.
+Kernel PrepareIf(Op& op) {
+  Attributes& set = op.Nested("condition");
+  return [constraints = set.Get<ir::AffineMap>("constraints"),
+          is_equality = set.Ints("is_equality")](Call& call) {
+    MXREF_ASSIGN_OR_RETURN(const Index variables,
+                           call.FetchIndices(0, call.operand_count()));
+    MXREF_ASSIGN_OR_RETURN(const Index values,
+                           EvaluateAffine(constraints, variables));
+    const bool holds = std::ranges::equal(
+        values, is_equality, [](std::int64_t value, std::int64_t equality) {
+          return equality != 0 ? value == 0 : value >= 0;
+        });
+    return call.ReturnValues(call.RunRegion(holds ? 0 : 1, {}));
+  };
+}
+
+// One side's bounds of an affine.parallel: a group of results for each loop.
+struct GroupedBounds {
+  absl::StatusOr<Index> Evaluate(Call& call, int first, bool largest) const {
+    MXREF_ASSIGN_OR_RETURN(
+        const Index variables,
+        call.FetchIndices(first,
+                          first + map.dimension_count + map.symbol_count));
+    Index bounds;
+    auto next = map.results.begin();
+    for (const std::int64_t count : groups) {
+      const ir::AffineMap group{
+          map.dimension_count, map.symbol_count, {next, next + count}};
+      next += count;
+      MXREF_ASSIGN_OR_RETURN(bounds.emplace_back(),
+                             Extreme(group, variables, largest));
+    }
+    return bounds;
+  }
+
+  ir::AffineMap map;
+  Index groups;
+};
+
+absl::StatusOr<Kernel> PrepareParallel(Op& op) {
+  op.Ignore({"reductions"});
+  if (op.result_count() != 0)
+    return Unsupported("reductions are not supported");
+  const GroupedBounds lower{op.Get<ir::AffineMap>("lowerBoundsMap"),
+                            op.Ints("lowerBoundsGroups")};
+  const GroupedBounds upper{op.Get<ir::AffineMap>("upperBoundsMap"),
+                            op.Ints("upperBoundsGroups")};
+  return [lower, upper, steps = op.Ints("steps")](Call& call) {
+    const int split = lower.map.dimension_count + lower.map.symbol_count;
+    MXREF_ASSIGN_OR_RETURN(const Index from, lower.Evaluate(call, 0, true));
+    MXREF_ASSIGN_OR_RETURN(const Index to, upper.Evaluate(call, split, false));
+    return ForEachIteration(call, from, to, steps, [&](Values counters) {
+      return call.RunRegion(0, std::move(counters)).status();
+    });
+  };
+}
+
 // The strides of `count` indices, whose outermost size may be left out.
 absl::StatusOr<Strides> BasisStrides(Call& call, const Index& attribute,
                                      int first, std::size_t count) {
@@ -125,6 +183,8 @@ void AddAffineOps(OpTable& table) {
   table.Add("affine.store", kNoResult, PrepareStore);
   table.Family("control flow");
   table.Add("affine.for", WithRegions(1), PrepareFor);
+  table.Add("affine.if", WithRegions(2), PrepareIf);
+  table.Add("affine.parallel", WithRegions(1), PrepareParallel);
   table.AddTerminator("affine.yield");
 }
 

@@ -11,30 +11,6 @@
 namespace mxref::interpreter {
 namespace {
 
-absl::Status ForEachIteration(
-    Call& call, const Index& lower, const Index& upper, const Index& steps,
-    const std::function<absl::Status(Values counters)>& body) {
-  Shape trips;
-  for (std::size_t i = 0; i < lower.size(); ++i) {
-    MXREF_ASSIGN_OR_RETURN(const std::uint64_t count,
-                           LoopRange{lower[i], upper[i], steps[i]}.TripCount());
-    MXREF_RETURN_IF_ERROR(call.CheckTripCount(count));
-    trips.push_back(static_cast<std::int64_t>(count));
-  }
-  MXREF_ASSIGN_OR_RETURN(const std::int64_t total, CheckedElementCount(trips));
-  MXREF_RETURN_IF_ERROR(call.CheckTripCount(total));
-  Index index(trips.size());
-  for (std::int64_t trip = 0; trip < total; ++trip, NextIndex(index, trips)) {
-    Values counters;
-    for (std::size_t i = 0; i < index.size(); ++i) {
-      MXREF_ASSIGN_OR_RETURN(counters.emplace_back(),
-                             IntScalar(kI64, lower[i] + index[i] * steps[i]));
-    }
-    MXREF_RETURN_IF_ERROR(body(std::move(counters)));
-  }
-  return absl::OkStatus();
-}
-
 // Its body ends in scf.reduce, which has a region for each result.
 Kernel PrepareParallel(Op& op) {
   return [starts = op.Segments(4)](Call& call) {
@@ -100,6 +76,30 @@ Kernel PrepareForall(Op& op) {
 }
 
 }  // namespace
+
+absl::Status ForEachIteration(
+    Call& call, const Index& lower, const Index& upper, const Index& steps,
+    const std::function<absl::Status(Values counters)>& body) {
+  Shape trips;
+  for (std::size_t i = 0; i < lower.size(); ++i) {
+    MXREF_ASSIGN_OR_RETURN(const std::uint64_t count,
+                           LoopRange{lower[i], upper[i], steps[i]}.TripCount());
+    MXREF_RETURN_IF_ERROR(call.CheckTripCount(count));
+    trips.push_back(static_cast<std::int64_t>(count));
+  }
+  MXREF_ASSIGN_OR_RETURN(const std::int64_t total, CheckedElementCount(trips));
+  MXREF_RETURN_IF_ERROR(call.CheckTripCount(total));
+  Index index(trips.size());
+  for (std::int64_t trip = 0; trip < total; ++trip, NextIndex(index, trips)) {
+    Values counters;
+    for (std::size_t i = 0; i < index.size(); ++i) {
+      MXREF_ASSIGN_OR_RETURN(counters.emplace_back(),
+                             IntScalar(kI64, lower[i] + index[i] * steps[i]));
+    }
+    MXREF_RETURN_IF_ERROR(body(std::move(counters)));
+  }
+  return absl::OkStatus();
+}
 
 void AddParallelLoopOps(OpTable& table) {
   table.Family("control flow");

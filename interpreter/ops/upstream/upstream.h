@@ -68,6 +68,11 @@ struct LoopRange {
   absl::StatusOr<std::uint64_t> TripCount() const;
 };
 
+// Calls `body` with the counters of each iteration, in row-major order.
+absl::Status ForEachIteration(
+    Call& call, const Index& lower, const Index& upper, const Index& steps,
+    const std::function<absl::Status(Values counters)>& body);
+
 // Runs region 0 on (counter, carried...) for each counter in `range`.
 absl::StatusOr<Values> RunCountedLoop(Call& call, const LoopRange& range,
                                       ElementType type, Values carried);

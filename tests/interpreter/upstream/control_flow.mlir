@@ -93,3 +93,23 @@ func.func @main() {
   cf.assert %false, "never"
   return
 }
+// -----
+// gives: 0 7 2 7
+func.func @main() -> memref<4xindex> {
+  %seven = arith.constant 7 : index
+  %m = memref.alloc() : memref<4xindex>
+  affine.parallel (%i) = (max(0, -1)) to (min(4, 9)) {
+    affine.if affine_set<(d) : (d mod 2 == 0, d >= 0)>(%i) {
+      affine.store %i, %m[%i] : memref<4xindex>
+    } else {
+      affine.store %seven, %m[%i] : memref<4xindex>
+    }
+  }
+  return %m : memref<4xindex>
+}
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%root: !transform.any_op {transform.readonly}) {
+    %f = transform.structured.match ops{["func.func"]} in %root : (!transform.any_op) -> !transform.any_op
+    transform.yield
+  }
+}
