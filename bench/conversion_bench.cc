@@ -37,6 +37,8 @@ void Register(const std::string& name, ElementType from, std::int64_t count,
               Work work) {
   benchmark::RegisterBenchmark(name.c_str(), [=](benchmark::State& state) {
     const Tensor x = Gaussian(from, count);
+    // The first call starts the threads and has the system find fresh pages.
+    benchmark::DoNotOptimize(work(x).value().data());
     for (auto _ : state) benchmark::DoNotOptimize(work(x).value().data());
     state.SetItemsProcessed(state.iterations() * count);
   })->UseRealTime();
