@@ -94,6 +94,7 @@ TEST(HloGemmTest, Activations) {
   const Rows silu = Gemm("r = f32[2,2] custom-call(a, b)", "lt$matmul",
                          R"("alpha_real":1,"epilogue":"SILU")");
   ASSERT_EQ(gelu[1], (std::vector<double>{1, -2, 3, -4}));
+  EXPECT_EQ(gelu[2], std::vector<double>(4, 0)) << "the workspace";
   for (int i = 0; i < 4; ++i) {
     const double x = gelu[1][i];
     const double u = std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x);

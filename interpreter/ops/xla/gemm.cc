@@ -74,8 +74,8 @@ absl::Status AddLinearTerms(Call& call, const Gemm& gemm, Epilogue& epilogue) {
   return absl::OkStatus();
 }
 
-// cuBLASLt's GELU is x (1 + tanh u) / 2, with u = sqrt(2 / pi) (x + 0.044715
-// x^3). That is x logistic(2u), in which nothing cancels.
+// The GELU that XLA fuses is x (1 + tanh u) / 2, with u = sqrt(2 / pi) (x +
+// 0.044715 x^3). That is x logistic(2u), in which nothing cancels.
 Result GeluArgument(const Call& call, const Tensor& x) {
   constexpr double kLinear = 1.5957691216057307118;
   MXREF_ASSIGN_OR_RETURN(const Tensor linear, FloatScalar(kF64, kLinear));
@@ -86,7 +86,7 @@ Result GeluArgument(const Call& call, const Tensor& x) {
   return call.Map(kMultiply, {x, factor});
 }
 
-// An fp8 result saturates, as cuBLASLt's does.
+// An fp8 result saturates: the call stands for a clamp and a conversion.
 Policy ResultPolicy(const Call& call, ElementType type) {
   Policy policy = call.semantics().ForArithmetic(type);
   if (type.bits() <= 8) policy.overflow = Overflow::kSaturate;
@@ -214,6 +214,13 @@ Result ComplexResult(Call& call, const Gemm& gemm, const Contraction& dot) {
   return call.Map(kComplex, {std::move(real), std::move(imag)});
 }
 
+// Zeros, because programs return the whole tuple that holds it.
+Result Workspace(const Call& call, const ir::Type& type) {
+  MXREF_ASSIGN_OR_RETURN(Tensor zero, IntScalar(kBool, 0));
+  MXREF_ASSIGN_OR_RETURN(zero, call.Convert(std::move(zero), type.element));
+  return call.BroadcastTo(std::move(zero), type.shape);
+}
+
 absl::Status RunGemm(Call& call, const Gemm& gemm) {
   if (gemm.alpha_real == 0 && gemm.alpha_imag == 0) {
     call.Warn("alpha is 0, as it is when backend_config leaves it out");
@@ -224,9 +231,7 @@ absl::Status RunGemm(Call& call, const Gemm& gemm) {
   for (int i = 0; i < std::ssize(gemm.results); ++i) {
     const ir::Type& type = call.result_type(i);
     const auto compute = [&] {
-      if (gemm.results[i] == "workspace") {
-        return call.Undefined(type.tensor_type());
-      }
+      if (gemm.results[i] == "workspace") return Workspace(call, type);
       if (dot.result_type.is_complex()) return ComplexResult(call, gemm, dot);
       if (!dot.result_type.is_float()) return IntegerResult(call, gemm, dot);
       return FloatResult(call, gemm, dot, gemm.results[i], type.element);
