@@ -7,6 +7,7 @@
 #include "interpreter/mlir/import_attributes.h"
 #include "llvm/ADT/StringSet.h"
 #include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/SymbolTable.h"
 
 namespace mxref {
 namespace {
@@ -45,6 +46,22 @@ absl::Status CheckSignature(mlir::Region& body, mlir::FunctionType type) {
     }
   }
   return absl::OkStatus();
+}
+
+// The function that a custom call applies to elements, or null.
+mlir::Region* CalledBody(mlir::Operation& op) {
+  if (NameOf(op) != "stablehlo.custom_call") return nullptr;
+  const auto names = llvm::dyn_cast_if_present<mlir::ArrayAttr>(
+      AllAttributes(op).get("called_computations"));
+  if (!names || names.size() != 1) return nullptr;
+  const auto name = llvm::dyn_cast<mlir::FlatSymbolRefAttr>(names[0]);
+  mlir::Operation* callee =
+      name ? mlir::SymbolTable::lookupNearestSymbolFrom(&op, name) : nullptr;
+  if (callee == nullptr || NameOf(*callee) != "func.func" ||
+      callee->getRegion(0).empty()) {
+    return nullptr;
+  }
+  return &callee->getRegion(0);
 }
 
 class ModuleImporter {
@@ -163,7 +180,22 @@ class ModuleImporter {
       MXREF_ASSIGN_OR_RETURN(result.regions.emplace_back(),
                              ImportRegion(region));
     }
+    if (mlir::Region* body = in_called_body_ ? nullptr : CalledBody(op)) {
+      MXREF_ASSIGN_OR_RETURN(result.regions.emplace_back(),
+                             ImportCalledBody(*body));
+    }
     return result;
+  }
+
+  // Each copy has values of its own.
+  absl::StatusOr<ir::Region> ImportCalledBody(mlir::Region& body) {
+    llvm::DenseMap<mlir::Value, ir::ValueId> callers;
+    values_.swap(callers);
+    in_called_body_ = true;
+    absl::StatusOr<ir::Region> region = ImportRegion(body);
+    in_called_body_ = false;
+    values_.swap(callers);
+    return region;
   }
 
   const Origins& origins_;
@@ -172,6 +204,7 @@ class ModuleImporter {
   llvm::StringSet<> function_names_;
   ir::Function function_;  // The one being imported.
   llvm::DenseMap<mlir::Value, ir::ValueId> values_;
+  bool in_called_body_ = false;  // Copies do not nest, so recursion ends.
 };
 
 }  // namespace

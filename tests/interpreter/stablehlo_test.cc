@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <filesystem>
 #include <numeric>
@@ -6,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/substitute.h"
 #include "mxref/interpreter/self_check.h"
 #include "tests/interpreter/evaluate.h"
 
@@ -80,8 +82,8 @@ TEST(Stablehlo, WindowsThatFillSeveralBoxesAgreeWithRunningSums) {
     ^bb0(%a: tensor<f32>, %b: tensor<f32>):
       %c = stablehlo.add %a, %b : tensor<f32>
       stablehlo.return %c : tensor<f32>
-    }) {window_dimensions = array<i64: 1, 2100, 1>,
-        padding = dense<[[0, 0], [2099, 0], [0, 0]]> : tensor<3x2xi64>} : (!T, tensor<f32>) -> !T
+    }) {window_dimensions = array<i64: 1, 2101, 1>,
+        padding = dense<[[0, 0], [2100, 0], [0, 0]]> : tensor<3x2xi64>} : (!T, tensor<f32>) -> !T
     %ones = stablehlo.constant dense<1.0> : tensor<2100x1x1xf32>
     %z = stablehlo.convolution(%x, %ones) dim_numbers = [b, 0, f]x[0, i, o]->[b, 0, f],
         window = {pad = [[2099, 0]]} : (!T, tensor<2100x1x1xf32>) -> !T
@@ -89,6 +91,69 @@ TEST(Stablehlo, WindowsThatFillSeveralBoxesAgreeWithRunningSums) {
   })",
                      {Floats(kF32, {2, kLength, 1}, {x.begin(), x.end()})}),
             (Rows{sums, sums}));
+}
+
+// The bits of a cumulative `op` along the middle axis. Each window has `spare`
+// more elements, which are padding.
+std::vector<std::uint64_t> Accumulate(const Tensor& x, const std::string& op,
+                                      bool reverse, int spare) {
+  const std::int64_t size = x.shape()[1] + spare;
+  const std::string program = absl::Substitute(
+      R"(
+  !T = tensor<2x?x2x$0>
+  !S = tensor<$0>
+  func.func @main(%x: !T) -> !T {
+    %false = stablehlo.constant dense<false> : tensor<i1>
+    %zero = stablehlo.convert %false : (tensor<i1>) -> !S
+    %y = "stablehlo.reduce_window"(%x, %zero) ({
+    ^bb0(%a: !S, %b: !S):
+      %c = stablehlo.$1 %a, %b : !S
+      stablehlo.return %c : !S
+    }) {window_dimensions = array<i64: 1, $2, 1>,
+        padding = dense<[[0, 0], [$3, $4], [0, 0]]> : tensor<3x2xi64>} : (!T, !S) -> !T
+    return %y : !T
+  })",
+      std::string(x.element_type().name()), op, size, reverse ? 0 : size - 1,
+      reverse ? size - 1 : 0);
+  const Tensor y = Must(TryEvaluate(program, {x}))[0];
+  std::vector<std::uint64_t> codes(y.size());
+  for (std::int64_t i = 0; i < y.size(); ++i) codes[i] = y.GetCode(i);
+  return codes;
+}
+
+TEST(Stablehlo, CumulativeWindowsAgreeWithPlainOnes) {
+  constexpr std::int64_t kLength = 301;
+  const Shape shape = {2, kLength, 2};
+  std::mt19937 random(1);
+  // Large values cancel a hundred places later, and leave the small ones.
+  const auto draw = [&](int exponents) {
+    std::vector<double> values(4 * kLength);
+    for (int i = 0; i < std::ssize(values); ++i) {
+      const int exponent = static_cast<int>(random() % exponents);
+      values[i] = i % 400 >= 200 ? -values[i - 200]
+                                 : std::ldexp(random() % 255 - 127.0,
+                                              exponent - exponents / 2 - 9);
+    }
+    return values;
+  };
+  std::vector<double> with_infinity = draw(9);
+  with_infinity[300] = INFINITY;
+  std::vector<double> overflowing = draw(9);
+  overflowing[10] = overflowing[12] = 60000;
+  overflowing[400] = -60000;
+  for (const Tensor& x :
+       {Floats(kBF16, shape, draw(230)), Floats(kF16, shape, draw(24)),
+        Floats(kF32, shape, draw(230)), Floats(kF64, shape, draw(2000)),
+        Floats(kF32, shape, with_infinity), Floats(kF16, shape, overflowing),
+        Floats(kF32, shape, std::vector<double>(4 * kLength, -0.0)),
+        Ints(kI32, shape, RandomInts(4 * kLength, 1 << 30))}) {
+    for (const bool reverse : {false, true}) {
+      for (const char* op : {"add", "maximum"}) {
+        EXPECT_EQ(Accumulate(x, op, reverse, 0), Accumulate(x, op, reverse, 1))
+            << op << " of " << x.type().ToString();
+      }
+    }
+  }
 }
 
 // Runs `ops` where %x is 2x3xf32, %s is f32 and %i is 2xi32.
@@ -150,6 +215,10 @@ TEST(Stablehlo, MalformedOpsAreErrors) {
        "group count"},
       {R"("stablehlo.case"(%i) : (!I) -> !X)", "at least one branch"},
       {"stablehlo.custom_call @mine(%x) : (!X) -> !X", "target @mine"},
+      {"stablehlo.custom_call @ApproxTopK(%x) : (!X) -> !X", "one function"},
+      {"stablehlo.custom_call @ApproxTopK(%x) {called_computations = [@main]} "
+       ": (!X) -> !X",
+       "one function"},
       {R"("stablehlo.fft"(%x) : (!X) -> !X)", "FFT is left out"},
       {R"("stablehlo.all_reduce"(%x) : (!X) -> !X)", "collectives"},
       {"stablehlo.abs %x {mode = 1} : !X", "unknown attribute 'mode'"},
@@ -157,6 +226,17 @@ TEST(Stablehlo, MalformedOpsAreErrors) {
   for (const auto& [op, message] : cases) {
     EXPECT_TRUE(FailsWith(TryOps("%r = " + op), message)) << op;
   }
+}
+
+TEST(Stablehlo, AShapeAssertionFillsInItsMessage) {
+  const auto assertion = [](const std::string& holds) {
+    return TryOps("%p = stablehlo.constant dense<" + holds + R"(> : tensor<i1>
+      %n = stablehlo.get_dimension_size %x, dim = 1 : (!X) -> tensor<i32>
+      stablehlo.custom_call @shape_assertion(%p, %n) {error_message = "b is {0}."}
+          : (tensor<i1>, tensor<i32>) -> ())");
+  };
+  EXPECT_TRUE(assertion("true").ok());
+  EXPECT_TRUE(FailsWith(assertion("false"), "b is 3."));
 }
 
 TEST(Stablehlo, AnEndlessLoopMeetsTheLimit) {

@@ -5,7 +5,11 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "interpreter/ops/stablehlo/called_bodies.h"
 #include "interpreter/ops/stablehlo/check.h"
 #include "interpreter/ops/stablehlo/stablehlo.h"
 
@@ -51,8 +55,12 @@ absl::StatusOr<Kernel> PrepareShapeAssertion(Op& op) {
     const absl::StatusOr<Index> values =
         call.FetchIndices(0, call.operand_count());
     if (!values.ok() || values->front() != 0) return values.status();
-    return Invalid("%s (with %s)", message,
-                   IndexToString({values->begin() + 1, values->end()}));
+    std::vector<std::pair<std::string, std::string>> fields;
+    for (int i = 1; i < std::ssize(*values); ++i) {
+      fields.emplace_back(absl::StrCat("{", i - 1, "}"),
+                          absl::StrCat((*values)[i]));
+    }
+    return Invalid("%s", absl::StrReplaceAll(message, fields));
   };
 }
 
@@ -64,14 +72,48 @@ absl::StatusOr<Kernel> PrepareBlockScaledDot(Op& op) {
   return PrepareScaledDot(op, {batch, batch, {rank - 1}, {rank - 1}});
 }
 
+// Each scale multiplies a block along the last axis. f64 holds the products.
+absl::Status Dequantize(Call& call) {
+  const Shape shape = call.tensor(0).shape();
+  const Shape scales = call.tensor(1).shape();
+  Shape blocks = shape;
+  if (!blocks.empty() && !scales.empty()) blocks.back() = scales.back();
+  if (shape.empty() || blocks != scales || scales.back() == 0 ||
+      shape.back() % scales.back() != 0) {
+    return Invalid("scales of %s do not fit %s", ShapeToString(scales),
+                   ShapeToString(shape));
+  }
+  blocks.push_back(shape.back() / scales.back());
+  MXREF_ASSIGN_OR_RETURN(Tensor scale, call.Convert(call.tensor(1), kF64));
+  MXREF_ASSIGN_OR_RETURN(
+      scale, call.Broadcast(scale, blocks, AxisRange(0, scale.rank())));
+  MXREF_ASSIGN_OR_RETURN(scale, scale.Reshape(shape));
+  MXREF_ASSIGN_OR_RETURN(Tensor x, call.Convert(call.tensor(0), kF64));
+  MXREF_ASSIGN_OR_RETURN(x, call.Map(Elementwise::kMultiply, {x, scale}));
+  return call.Return(call.Convert(std::move(x), call.result_type().element));
+}
+
+absl::StatusOr<Kernel> PrepareDequantize(Op& op) {
+  MXREF_RETURN_IF_ERROR(CheckTensorCounts(op, 2, 1));
+  for (const int i : {0, 1}) {
+    const ElementType type = op.operand_type(i).element;
+    if (!type.is_float() || type.bits() > 32) {
+      return Invalid("takes floats up to f32, not %s", type.name());
+    }
+  }
+  return Kernel(Dequantize);
+}
+
 constexpr std::pair<std::string_view, absl::StatusOr<Kernel> (*)(Op&)>
     kTargets[] = {
+        {"ApproxTopK", PrepareApproxTopK},
         {"LayoutConstraint", PrepareAnnotation},
         {"MoveToDevice", PrepareAnnotation},
         {"MoveToHost", PrepareAnnotation},
         {"Sharding", PrepareAnnotation},
         {"TopK", PrepareTopK},
         {"__op$block_scaled_dot", PrepareBlockScaledDot},
+        {"__op$dequantize", PrepareDequantize},
         {"annotate_device_placement", PrepareAnnotation},
         {"mhlo.acos", PrepareUnary<Elementwise::kAcos>},
         {"mhlo.acosh", PrepareUnary<Elementwise::kAcosh>},
@@ -84,6 +126,8 @@ constexpr std::pair<std::string_view, absl::StatusOr<Kernel> (*)(Op&)>
         {"mhlo.tan", PrepareUnary<Elementwise::kTan>},
         {"mhlo.topk", PrepareTopK},
         {"shape_assertion", PrepareShapeAssertion},
+        {"stablehlo.dynamic_approx_top_k", PrepareApproxTopK},
+        {"stablehlo.dynamic_reduce_window", PrepareDynamicReduceWindow},
         {"stablehlo.dynamic_top_k", PrepareDynamicTopK},
         {"xla.sdy.FuncResultSharding", PrepareAnnotation},
 };
@@ -96,6 +140,11 @@ absl::StatusOr<Kernel> PrepareCustomCall(Op& op) {
   if (target.starts_with("check.")) return PrepareCheckCall(op, target);
   for (const auto& [name, prepare] : kTargets) {
     if (name != target) continue;
+    if ((prepare == PrepareApproxTopK ||
+         prepare == PrepareDynamicReduceWindow) &&
+        op.operation().regions.size() != 1) {
+      return Invalid("@%s must call one function of the module", target);
+    }
     MXREF_ASSIGN_OR_RETURN(Kernel kernel, prepare(op));
     if (prepare != PrepareAnnotation &&
         !op.String("backend_config", "").empty()) {
@@ -111,7 +160,10 @@ absl::StatusOr<Kernel> PrepareCustomCall(Op& op) {
 void AddCustomCallOps(OpTable& table) {
   table.Family("control flow");
   table.Add("stablehlo.custom_call",
-            {.results = Signature::kAny, .any_types = true}, PrepareCustomCall);
+            {.results = Signature::kAny,
+             .regions = Signature::kAny,
+             .any_types = true},
+            PrepareCustomCall);
 }
 
 }  // namespace mxref::interpreter::stablehlo

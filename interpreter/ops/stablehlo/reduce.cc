@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "interpreter/ops/reduction.h"
+#include "interpreter/ops/stablehlo/called_bodies.h"
+#include "interpreter/ops/stablehlo/cumulative.h"
 #include "interpreter/ops/stablehlo/scatter.h"
 #include "interpreter/ops/stablehlo/stablehlo.h"
 #include "interpreter/ops/stablehlo/window.h"
@@ -22,8 +25,9 @@ absl::StatusOr<Reduction> TakeOperands(Call& call,
   Reduction reduction;
   MXREF_ASSIGN_OR_RETURN(reduction.inputs,
                          Promote(call, call.TakeTensors(0, count), types));
-  MXREF_ASSIGN_OR_RETURN(reduction.initials,
-                         Promote(call, call.TakeTensors(count), types));
+  MXREF_ASSIGN_OR_RETURN(
+      reduction.initials,
+      Promote(call, call.TakeTensors(count, 2 * count), types));
   MXREF_RETURN_IF_ERROR(
       CheckShapes(reduction.inputs, reduction.inputs[0].shape(), "each input"));
   MXREF_RETURN_IF_ERROR(
@@ -110,20 +114,29 @@ absl::StatusOr<Kernel> PrepareReduce(Op& op) {
   };
 }
 
+absl::Status CheckWindowSizes(const Shape& sizes) {
+  if (sizes.empty() || std::ranges::min(sizes) > 0) return absl::OkStatus();
+  return Invalid("the window's sizes must be positive, not %s",
+                 IndexToString(sizes));
+}
+
 absl::StatusOr<Window> ReadWindow(Op& op) {
   const std::size_t rank = op.operand_type(0).shape.size();
   Window window = {.sizes = op.Ints("window_dimensions", Shape(rank, 1)),
                    .strides = op.Ints("window_strides", {}),
                    .padding = op.Ints("padding", {})};
-  if (!window.sizes.empty() && std::ranges::min(window.sizes) < 1) {
-    return Invalid("the window's sizes must be positive, not %s",
-                   IndexToString(window.sizes));
-  }
+  MXREF_RETURN_IF_ERROR(CheckWindowSizes(window.sizes));
   return window;
 }
 
 absl::StatusOr<Tensors> ReduceWindows(Call& call, Reduction whole,
                                       const Window& window) {
+  if (const std::optional<Elementwise> op = call.region(0).combiner) {
+    MXREF_ASSIGN_OR_RETURN(
+        const std::optional<Tensor> result,
+        TryCumulative(call, *op, whole.inputs[0], whole.initials[0], window));
+    if (result) return Tensors{*result};
+  }
   const std::int64_t rank = whole.inputs[0].rank();
   std::vector<Windows> inputs;
   Tensors results;
@@ -230,6 +243,23 @@ absl::StatusOr<Kernel> PrepareSelectAndScatter(Op& op) {
 }
 
 }  // namespace
+
+absl::StatusOr<Kernel> PrepareDynamicReduceWindow(Op& op) {
+  const int count = op.result_count();
+  MXREF_RETURN_IF_ERROR(CheckTensorCounts(op, 2 * count + 5, count));
+  MXREF_ASSIGN_OR_RETURN(const auto types, CombinedTypes(op, 0, count));
+  return [types, count](Call& call) -> absl::Status {
+    Window window;
+    int operand = 2 * count;
+    for (Index* list : {&window.sizes, &window.strides, &window.base_dilations,
+                        &window.window_dilations, &window.padding}) {
+      MXREF_ASSIGN_OR_RETURN(*list, call.FetchInts(call.tensor(operand++)));
+    }
+    MXREF_RETURN_IF_ERROR(CheckWindowSizes(window.sizes));
+    MXREF_ASSIGN_OR_RETURN(Reduction whole, TakeOperands(call, types));
+    return call.ReturnAll(ReduceWindows(call, std::move(whole), window));
+  };
+}
 
 void AddReduceOps(OpTable& table) {
   constexpr Signature kVariadic = {.results = Signature::kAny, .regions = 1};

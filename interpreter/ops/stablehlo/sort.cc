@@ -7,10 +7,12 @@
 #include <cstdint>
 #include <functional>
 #include <numeric>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "interpreter/ops/stablehlo/called_bodies.h"
 #include "interpreter/ops/stablehlo/stablehlo.h"
 
 namespace mxref::interpreter::stablehlo {
@@ -134,10 +136,15 @@ Result RunComparator(Call& call, const Tensors& first, const Tensors& second) {
   return OneCondition(verdict);
 }
 
-absl::Status Sort(Call& call, std::int64_t axis) {
-  Tensors inputs = call.TakeTensors();
-  const Shape shape = inputs[0].shape();
+// Returns the first `wanted` along `axis`, or all.
+absl::Status Sort(Call& call, Tensors inputs, std::int64_t axis,
+                  std::optional<std::int64_t> wanted = std::nullopt) {
+  Shape shape = inputs[0].shape();
   MXREF_RETURN_IF_ERROR(CheckShapes(inputs, shape, "each input"));
+  if (wanted && (*wanted < 0 || *wanted > shape[axis])) {
+    return Invalid("cannot take the top %d of %d", *wanted, shape[axis]);
+  }
+  shape[axis] = wanted.value_or(shape[axis]);
   const Axes axes = Join({OtherAxes({axis}, std::ssize(shape)), {axis}});
   for (Tensor& input : inputs) {
     MXREF_ASSIGN_OR_RETURN(input, call.Transpose(std::move(input), axes));
@@ -149,6 +156,8 @@ absl::Status Sort(Call& call, std::int64_t axis) {
                          Sorter(call, inputs, shape[axis], precedes).Run());
   MXREF_ASSIGN_OR_RETURN(
       order, call.Transpose(std::move(order), InversePermutation(axes)));
+  MXREF_ASSIGN_OR_RETURN(
+      order, call.Slice(std::move(order), Index(shape.size()), shape));
   return call.ReturnAll(TakeEach(call, inputs, order));
 }
 
@@ -161,7 +170,7 @@ absl::StatusOr<Kernel> PrepareSort(Op& op) {
     return Invalid("%s has no axis %d", op.operand_type(0).ToString(), axis);
   }
   if (axis < 0) axis += rank;
-  return [axis](Call& call) { return Sort(call, axis); };
+  return [axis](Call& call) { return Sort(call, call.TakeTensors(), axis); };
 }
 
 }  // namespace
@@ -186,6 +195,32 @@ absl::Status TopK(Call& call, std::int64_t k, bool largest) {
   MXREF_ASSIGN_OR_RETURN(order,
                          call.Map(Elementwise::kRemainder, {order, length}));
   return call.Return(call.Convert(std::move(order), kI32));
+}
+
+absl::StatusOr<Kernel> PrepareApproxTopK(Op& op) {
+  Attributes& config = op.Nested("mhlo.backend_config");
+  config.Ignore(
+      {"is_fallback", "recall_target", "reduction_input_size_override"});
+  if (config.Int("aggregate_to_topk", 1) == 0) {
+    return Unsupported("without aggregate_to_topk the results are unspecified");
+  }
+  const std::int64_t axis = config.Int("reduction_dim");
+  const bool takes_k = !config.Has("top_k");
+  const int count = std::max(op.result_count(), 1);
+  // The results' shapes come last, and say nothing new.
+  const int shapes = std::ssize(op.Ints("indices_of_shape_operands", {}));
+  MXREF_RETURN_IF_ERROR(
+      CheckTensorCounts(op, 2 * count + (takes_k ? 1 : 0) + shapes, count));
+  MXREF_RETURN_IF_ERROR(CheckAxes({axis}, std::ssize(op.operand_type(0).shape),
+                                  "the reduced dimensions"));
+  return [axis, takes_k, count,
+          top_k = config.Int("top_k", 0)](Call& call) -> absl::Status {
+    std::int64_t k = top_k;
+    if (takes_k) {
+      MXREF_ASSIGN_OR_RETURN(k, call.FetchInt(call.tensor(2 * count)));
+    }
+    return Sort(call, call.TakeTensors(0, count), axis, k);
+  };
 }
 
 void AddSortOps(OpTable& table) {

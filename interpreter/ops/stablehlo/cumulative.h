@@ -1,0 +1,23 @@
+// The reduce_window that cumsum, cummax and cummin are printed as: each window
+// reaches from one element to an end of the axis.
+
+#ifndef MXREF_INTERPRETER_OPS_STABLEHLO_CUMULATIVE_H_
+#define MXREF_INTERPRETER_OPS_STABLEHLO_CUMULATIVE_H_
+
+#include <optional>
+
+#include "interpreter/ops/stablehlo/window.h"
+
+namespace mxref::interpreter::stablehlo {
+
+// The same bits as reducing each window by `op`, in time n^1.5 for an axis of
+// n. Null where the windows are of another kind, or this way cannot be exact.
+absl::StatusOr<std::optional<Tensor>> TryCumulative(const Call& call,
+                                                    Elementwise op,
+                                                    const Tensor& x,
+                                                    const Tensor& initial,
+                                                    const Window& window);
+
+}  // namespace mxref::interpreter::stablehlo
+
+#endif  // MXREF_INTERPRETER_OPS_STABLEHLO_CUMULATIVE_H_
