@@ -1,0 +1,269 @@
+// The Backend that carries an interval with every element.
+
+#include <memory>
+#include <utility>
+#include <variant>
+
+#include "compare/bounds/rules.h"
+#include "compare/bounds/sums.h"
+#include "mxref/compare/bounds.h"
+#include "mxref/numerics/cpu_backend.h"
+
+namespace mxref {
+namespace bounds {
+namespace {
+
+template <typename... Kinds>
+bool IsA(const Primitive& primitive) {
+  return (std::holds_alternative<Kinds>(primitive) || ...);
+}
+
+bool HasIntervals(const Tensor& x) {
+  return x.FindAttachment<Intervals>() != nullptr;
+}
+
+bool IsInexactType(const Tensor& x) {
+  return x.element_type().is_float() || x.element_type().is_complex();
+}
+
+// Whether implementations may disagree on it even for the same operands.
+bool MayVary(const Primitive& primitive, std::span<const Tensor> operands) {
+  if (const auto* convert = std::get_if<primitive::Convert>(&primitive)) {
+    const ElementType& from = operands[0].element_type();
+    return from.is_float() && convert->to.is_float() &&
+           convert->to.bits() >= 16 &&
+           convert->to.format().precision() < from.format().precision();
+  }
+  if (const auto* map = std::get_if<primitive::Map>(&primitive)) {
+    if (map->op == Elementwise::kSelect) return false;
+  }
+  return IsA<primitive::Map, primitive::Reduce>(primitive) &&
+         std::ranges::any_of(operands, IsInexactType);
+}
+
+class BoundsBackend : public Backend {
+ public:
+  BoundsBackend(const BoundsOptions& options, const ErrorModel& model)
+      : options_(options), model_(model), golden_(options.execution) {}
+
+  absl::StatusOr<Tensor> Apply(const Primitive& primitive,
+                               std::vector<Tensor> operands) override {
+    if (operands.empty() || (!MayVary(primitive, operands) &&
+                             std::ranges::none_of(operands, HasIntervals))) {
+      return golden_.Apply(primitive, std::move(operands));
+    }
+    if (IsA<primitive::Read, primitive::Write, primitive::Take, primitive::Put>(
+            primitive)) {
+      return Move(primitive, std::move(operands));
+    }
+    MXREF_ASSIGN_OR_RETURN(Tensor result, golden_.Apply(primitive, operands));
+    std::vector<Intervals> inputs(operands.size());
+    bool computed = IsA<primitive::Map, primitive::Reduce>(primitive);
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      MXREF_ASSIGN_OR_RETURN(inputs[i], IntervalsOf(operands[i]));
+      computed |= inputs[i].computed;
+    }
+    const Step step{operands, inputs, result, options_.execution};
+    MXREF_ASSIGN_OR_RETURN(
+        Intervals intervals,
+        std::visit(
+            [&](const auto& kind) -> absl::StatusOr<Intervals> {
+              if constexpr (requires { Bound(kind, step); }) {
+                return Bound(kind, step);
+              }
+              return Unbounded(result, options_.execution);
+            },
+            primitive));
+    intervals.computed = computed;
+    std::visit(
+        [&](const auto& kind) {
+          if constexpr (requires { kind.policy; }) policy_ = kind.policy;
+        },
+        primitive);
+    return Attached(std::move(result), std::move(intervals));
+  }
+
+  absl::StatusOr<Tensor> Contract(const Contraction& contraction) override {
+    MXREF_ASSIGN_OR_RETURN(Tensor result, golden_.Contract(contraction));
+    if (result.size() == 0) return result;
+    if (!IsFloatSum(contraction)) {
+      Contraction copy = contraction;
+      const bool exact =
+          !result.element_type().is_complex() &&
+          std::ranges::none_of(TensorsOf(copy),
+                               [](Tensor* x) { return IsUncertain(*x); });
+      if (exact) return result;
+      MXREF_ASSIGN_OR_RETURN(Intervals all,
+                             Unbounded(result, options_.execution));
+      return Attached(std::move(result), std::move(all));
+    }
+    MXREF_ASSIGN_OR_RETURN(const double error, model_(contraction));
+    MXREF_ASSIGN_OR_RETURN(const Sums sums,
+                           Sums::Of(contraction, result, options_));
+    policy_ = contraction.policy;
+    MXREF_ASSIGN_OR_RETURN(
+        Intervals intervals,
+        Intervals::Around(
+            result, options_.execution, [&](std::int64_t i, Interval) {
+              return Carried(sums.Within(error, i),
+                             contraction.result_type.format(), policy_);
+            }));
+    return Attached(std::move(result), std::move(intervals));
+  }
+
+  absl::Status Fetch(const Tensor& tensor) override {
+    if (!first_uncertain_fetch_ && IsUncertain(tensor)) {
+      first_uncertain_fetch_ = fetches_;
+    }
+    ++fetches_;
+    return absl::OkStatus();
+  }
+
+  // `x` is one of `count` results. Being stored, it has been rounded.
+  absl::StatusOr<BoundedTensor> Finish(const Tensor& x, std::int64_t count) {
+    const bool diverges =
+        first_uncertain_fetch_ && *first_uncertain_fetch_ < fetches_ - count;
+    const auto attached = x.FindAttachment<Intervals>();
+    BoundedTensor result;
+    MXREF_ASSIGN_OR_RETURN(result.value, attached ? x.Clone() : x);
+    if (!diverges && !(attached && attached->computed)) return result;
+    MXREF_ASSIGN_OR_RETURN(const Intervals carried, IntervalsOf(x));
+    const ElementType& type = x.element_type();
+    MXREF_ASSIGN_OR_RETURN(
+        const Intervals stored,
+        Intervals::Around(x, options_.execution, [&](std::int64_t i, Interval) {
+          if (diverges) return Interval();
+          if (!type.is_float() || carried[i].is_point()) return carried[i];
+          return Rounded(carried[i], type.format(), policy_);
+        }));
+    result.lower = stored.lo;
+    result.upper = stored.hi;
+    return result;
+  }
+
+ private:
+  absl::StatusOr<Intervals> IntervalsOf(const Tensor& x) const {
+    return Intervals::Of(x, options_.execution);
+  }
+
+  static absl::StatusOr<Tensor> Attached(Tensor x, Intervals intervals) {
+    // Index arithmetic stays as fast as it is without bounds.
+    if (!IsInexactType(x) && !HasIntervals(x) && intervals.AllPoints()) return x;
+    if (!x.is_unique()) {
+      MXREF_ASSIGN_OR_RETURN(x, x.Clone());
+    }
+    x.Attach(std::make_shared<Intervals>(std::move(intervals)));
+    return x;
+  }
+
+  // Both ends go where the elements go.
+  absl::StatusOr<Tensor> Move(const Primitive& primitive,
+                              std::vector<Tensor> operands) {
+    const bool is_put = IsA<primitive::Put>(primitive);
+    const bool indexed = is_put || IsA<primitive::Take>(primitive);
+    std::optional<Intervals> positions;
+    std::vector<Tensor> lows;
+    std::vector<Tensor> highs;
+    Intervals moved;
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      const bool is_index = indexed && i == 1;
+      Intervals ends;
+      if (!is_index || IsUncertain(operands[i])) {
+        MXREF_ASSIGN_OR_RETURN(ends, IntervalsOf(operands[i]));
+        if (is_index) positions = ends;
+      }
+      moved.computed |= ends.computed;
+      lows.push_back(is_index ? operands[i] : ends.lo);
+      highs.push_back(is_index ? operands[i] : ends.hi);
+    }
+    // Letting go of the old intervals lets a store update them in place.
+    if (operands[0].is_unique() && HasIntervals(operands[0])) {
+      operands[0].Attach(std::make_shared<Intervals>());
+    }
+    MXREF_ASSIGN_OR_RETURN(Tensor result,
+                           golden_.Apply(primitive, std::move(operands)));
+    MXREF_ASSIGN_OR_RETURN(moved.lo, golden_.Apply(primitive, std::move(lows)));
+    MXREF_ASSIGN_OR_RETURN(moved.hi,
+                           golden_.Apply(primitive, std::move(highs)));
+    if (positions) {
+      MXREF_ASSIGN_OR_RETURN(
+          moved, Intervals::Around(
+                     result, options_.execution, [&](std::int64_t i, Interval) {
+                       return !is_put && (*positions)[i].is_point() ? moved[i]
+                                                                    : Interval();
+                     }));
+    }
+    return Attached(std::move(result), std::move(moved));
+  }
+
+  const BoundsOptions& options_;
+  const ErrorModel& model_;
+  CpuBackend golden_;
+  Policy policy_;  // Of the last rounding.
+  std::int64_t fetches_ = 0;
+  std::optional<std::int64_t> first_uncertain_fetch_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::vector<BoundedTensor>> RunWithErrorModel(
+    const Computation& computation, const BoundsOptions& options,
+    const ErrorModel& model) {
+  const DefaultFloatEnvironment environment;
+  BoundsBackend backend(options, model);
+  MXREF_ASSIGN_OR_RETURN(const std::vector<Tensor> values,
+                         computation(backend));
+  std::vector<BoundedTensor> results(values.size());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    MXREF_ASSIGN_OR_RETURN(results[i],
+                           backend.Finish(values[i], std::ssize(values)));
+  }
+  return results;
+}
+
+}  // namespace bounds
+
+absl::StatusOr<std::vector<BoundedTensor>> RunWithBounds(
+    const Computation& computation, const BoundsOptions& options) {
+  return bounds::RunWithErrorModel(
+      computation, options, [&](const Contraction& contraction) {
+        return bounds::WorstCaseError(contraction, options.target);
+      });
+}
+
+bool BoundedTensor::Admits(const Tensor& actual, std::int64_t position) const {
+  const int parts = value.element_type().is_complex() ? 2 : 1;
+  bool equal = true;
+  for (std::int64_t i = parts * position; i < parts * (position + 1); ++i) {
+    equal &= actual.GetCode(i) == value.GetCode(i) ||
+             (std::isnan(actual.GetDouble(i)) && std::isnan(value.GetDouble(i)));
+  }
+  if (equal || !lower) return equal;
+  const bounds::Interval range{lower->span<double>()[position],
+                               upper->span<double>()[position]};
+  if (range.is_point() && !value.element_type().is_float()) return false;
+  return range.Contains(actual.GetDouble(parts * position));
+}
+
+std::int64_t BoundedTensor::CountViolations(const Tensor& actual) const {
+  std::int64_t count = 0;
+  for (std::int64_t i = 0; i < value.size(); ++i) count += !Admits(actual, i);
+  return count;
+}
+
+absl::StatusOr<Tensor> BoundedTensor::Radii() const {
+  MXREF_ASSIGN_OR_RETURN(Tensor radii, Tensor::Zeros(kF64, value.shape()));
+  for (std::int64_t i = 0; lower && i < value.size(); ++i) {
+    const bounds::Interval range{lower->span<double>()[i],
+                                 upper->span<double>()[i]};
+    if (range.is_point()) continue;
+    const double center = value.GetDouble(i);
+    radii.mutable_span<double>()[i] =
+        std::isinf(range.magnitude())
+            ? bounds::kInfinity
+            : std::max(center - range.lo, range.hi - center);
+  }
+  return radii;
+}
+
+}  // namespace mxref

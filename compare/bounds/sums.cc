@@ -1,0 +1,312 @@
+// Intervals through contractions and reductions.
+
+#include "compare/bounds/sums.h"
+
+#include <utility>
+
+#include "compare/bounds/rules.h"
+#include "mxref/numerics/convert.h"
+#include "mxref/numerics/reduce.h"
+#include "mxref/numerics/rounding.h"
+
+namespace mxref::bounds {
+namespace {
+
+// Scales, an accumulator and an epilogue add at most so many roundings.
+constexpr int kOtherRoundings = 8;
+constexpr Policy kUpward = {.rounding = Rounding::kUpward};
+
+double UnitRoundoff(const FloatFormat& format, const Policy& policy) {
+  const bool nearest = policy.rounding == Rounding::kNearestEven ||
+                       policy.rounding == Rounding::kNearestAway;
+  return PowerOfTwo(-format.precision() + (nearest ? 0 : 1));
+}
+
+// The most that one operation loses to underflow.
+double Underflow(const FloatFormat& format) {
+  return PowerOfTwo(std::max(format.quantum_exponent(),
+                             WorkingFormat(format).min_exponent()));
+}
+
+double Largest(const FloatFormat& format) {
+  return ToDouble(format, format.max_finite_code());
+}
+
+// The error of a chain of matrix instructions.
+double ChainError(const Route& route, std::int64_t depth) {
+  const Instruction& instruction = route.instruction;
+  // The bound for any order of f32 sums covers those that cut nothing.
+  if (instruction.fraction_bits == 0) return 0;
+  const int kept =
+      std::min(instruction.result_bits, route.accumulator.mantissa_bits);
+  const double step =
+      (instruction.products + 2) * PowerOfTwo(-instruction.fraction_bits) +
+      3 * PowerOfTwo(-kept);
+  const std::int64_t steps = depth / instruction.products + 1;
+  // Cutting toward zero never makes a partial sum exceed the magnitude.
+  const bool cuts =
+      instruction.rule == SumRule::kBlockStep && route.accumulator == kF32;
+  return cuts ? step * static_cast<double>(steps) : Compounded(step, steps);
+}
+
+// What an operand loses before it is multiplied.
+double OperandError(const ScaledTensor& operand, bool tf32,
+                    const std::optional<Route>& route) {
+  const ElementType& type = operand.values.element_type();
+  double error = tf32 && type == kF32 ? PowerOfTwo(-kTF32.mantissa_bits) : 0;
+  if (operand.scale && route && route->scales == ScaleUse::kBeforeSum) {
+    const int scale_bits = operand.scale->element_type().format().mantissa_bits;
+    const int bits = (type.is_float() ? type.format().precision() : 64) +
+                     (scale_bits == 0 ? 0 : scale_bits + 1);
+    if (bits > route->lhs.precision()) {
+      error += PowerOfTwo(-route->lhs.mantissa_bits);
+    }
+  }
+  return error;
+}
+
+template <typename Code>
+bool ClearSigns(Tensor& x, bool raise) {
+  const FloatFormat format = x.element_type().format();
+  const auto mask = static_cast<Code>(format.magnitude_mask());
+  const auto normal = static_cast<Code>(Code{1} << format.mantissa_bits);
+  const Code least = raise ? normal : 1;
+  Code subnormals = 0;
+  for (Code& code : x.mutable_span<Code>()) {
+    code &= mask;
+    subnormals |= code < normal ? code : 0;
+    code = code == 0 ? 0 : std::max(code, least);
+  }
+  return subnormals != 0;
+}
+
+struct Magnitudes {
+  Tensor values;
+  bool has_subnormals = false;
+};
+
+// A chip aligns a subnormal as if it were the smallest normal number, so
+// `raise` counts it as that.
+absl::StatusOr<Magnitudes> MagnitudesOf(const Tensor& x, bool raise,
+                                        const Execution& execution) {
+  Magnitudes result;
+  const ElementType& type = x.element_type();
+  if (type.is_float() && !type.format().has_sign) return Magnitudes{x};
+  MXREF_ASSIGN_OR_RETURN(result.values, type.is_float()
+                                            ? x.Clone()
+                                            : Convert(x, kF64, {}, execution));
+  const int bytes = result.values.element_type().bytes();
+  const auto clear = bytes == 1   ? ClearSigns<std::uint8_t>
+                     : bytes == 2 ? ClearSigns<std::uint16_t>
+                     : bytes == 4 ? ClearSigns<std::uint32_t>
+                                  : ClearSigns<std::uint64_t>;
+  result.has_subnormals = clear(result.values, raise);
+  return result;
+}
+
+// Each magnitude plus the distance that its element may move.
+absl::StatusOr<Tensor> Ceilings(const Tensor& x, const Tensor& magnitudes,
+                                bool flushes, const FloatFormat& working,
+                                const Execution& execution) {
+  MXREF_ASSIGN_OR_RETURN(const Intervals intervals,
+                         Intervals::Of(x, execution));
+  MXREF_ASSIGN_OR_RETURN(const Tensor values, Convert(x, kF64, {}, execution));
+  const double normal =
+      flushes ? PowerOfTwo(x.element_type().format().min_exponent()) : 0;
+  MXREF_ASSIGN_OR_RETURN(
+      const Intervals grown,
+      Intervals::Around(magnitudes, execution, [&](std::int64_t i, Interval m) {
+        const double value = values.span<double>()[i];
+        Interval range = intervals[i];
+        if (std::abs(value) < normal) range = Hull(range, Interval::Point(0));
+        if (range.is_point()) return m;
+        return Interval::Point(m.hi +
+                               std::max(value - range.lo, range.hi - value));
+      }));
+  return Convert(grown.hi, working, kUpward, execution);
+}
+
+absl::StatusOr<Intervals> BoundFloatSum(const primitive::Reduce& reduce,
+                                        const Step& step, const Intervals& ends,
+                                        const Intervals& magnitudes) {
+  const FloatFormat format = step.golden.element_type().format();
+  const std::int64_t count =
+      ElementCount(Select(step.operands[0].shape(), reduce.axes)) + 1;
+  const double error =
+      Compounded(UnitRoundoff(format, reduce.policy), count) + 0x1p-52;
+  return Intervals::Around(
+      step.golden, step.execution, [&](std::int64_t i, Interval) {
+        const Interval sum = ends[i];
+        const double most = magnitudes[i].hi;
+        if (most == 0) return sum;
+        if (!std::isfinite(most) && sum.is_point()) {
+          return sum.is_nan() == std::isnan(sum.hi) ? sum : Interval();
+        }
+        if (!(most * (1 + error) < Largest(format))) return Interval();
+        const double radius =
+            error * most + static_cast<double>(count) * Underflow(format);
+        return Carried({sum.lo - radius, sum.hi + radius}, format,
+                       reduce.policy);
+      });
+}
+
+}  // namespace
+
+bool IsFloatSum(const Contraction& contraction) {
+  return contraction.result_type.is_float() &&
+         contraction.accumulator_type.value_or(kF32).is_float();
+}
+
+std::int64_t DepthOf(const Contraction& contraction) {
+  return ElementCount(Select(contraction.lhs.values.shape(),
+                             contraction.dimensions.lhs_contracting));
+}
+
+std::vector<Tensor*> TensorsOf(Contraction& contraction) {
+  Epilogue& epilogue = contraction.epilogue;
+  std::vector<Tensor*> tensors = {&contraction.lhs.values,
+                                  &contraction.rhs.values};
+  for (std::optional<Tensor>* tensor :
+       {&contraction.lhs.scale, &contraction.rhs.scale,
+        &contraction.accumulator, &epilogue.alpha, &epilogue.beta,
+        &epilogue.addend, &epilogue.bias, &epilogue.output_scale}) {
+    if (*tensor) tensors.push_back(&**tensor);
+  }
+  return tensors;
+}
+
+FloatFormat AccumulatorOf(const Contraction& contraction) {
+  if (contraction.accumulator_type) {
+    return contraction.accumulator_type->format();
+  }
+  const ElementType& result = contraction.result_type;
+  const bool carried = contraction.accumulator &&
+                       contraction.accumulator->element_type() == result;
+  return carried ? result.format() : WorkingFormat(result.format());
+}
+
+Contraction Unrounded(Contraction contraction) {
+  contraction.result_type = WorkingFormat(contraction.result_type.format());
+  contraction.accumulator_type.reset();
+  contraction.policy.rounding = Rounding::kNearestEven;
+  contraction.policy.overflow = Overflow::kNonFinite;
+  return contraction;
+}
+
+absl::StatusOr<double> WorstCaseError(const Contraction& contraction,
+                                      const Target& target) {
+  MXREF_ASSIGN_OR_RETURN(const std::optional<Route> route,
+                         RouteOf(target, contraction));
+  const std::int64_t depth = DepthOf(contraction);
+  const double sum =
+      Compounded(UnitRoundoff(AccumulatorOf(contraction), contraction.policy),
+                 depth + kOtherRoundings) +
+      (route ? ChainError(*route, depth) : 0);
+  const bool tf32 = target.tf32 || contraction.allow_tf32;
+  const double lhs = OperandError(contraction.lhs, tf32, route);
+  const double rhs = OperandError(contraction.rhs, tf32, route);
+  const double operands = lhs + rhs + lhs * rhs;
+  return sum + operands + sum * operands;
+}
+
+absl::StatusOr<Sums> Sums::Of(const Contraction& contraction,
+                              const std::optional<Tensor>& golden,
+                              const BoundsOptions& options) {
+  const Execution& execution = options.execution;
+  MXREF_ASSIGN_OR_RETURN(const std::optional<Route> route,
+                         RouteOf(options.target, contraction));
+  Contraction wide = Unrounded(contraction);
+  const FloatFormat working = wide.result_type.format();
+  Sums sums;
+  if (golden && contraction.result_type == working &&
+      contraction.accumulator_type.value_or(working) == working) {
+    sums.exact_ = *golden;
+  } else {
+    MXREF_ASSIGN_OR_RETURN(sums.exact_, Contract(wide, execution));
+  }
+
+  wide.policy = kUpward;
+  Contraction ceiling = wide;
+  const std::vector<Tensor*> tensors = TensorsOf(wide);
+  const std::vector<Tensor*> ceilings = TensorsOf(ceiling);
+  const bool all_flush =
+      route && route->instruction.rule == SumRule::kFlushedTree;
+  bool uncertain = false;
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    const Tensor x = *tensors[i];
+    const bool raise = route && i < 2 && x.element_type().bits() > 4;
+    MXREF_ASSIGN_OR_RETURN(const Magnitudes magnitudes,
+                           MagnitudesOf(x, raise, execution));
+    *tensors[i] = *ceilings[i] = magnitudes.values;
+    const bool flushes = magnitudes.has_subnormals &&
+                         (all_flush || x.element_type().format().min_exponent() <=
+                                           kF32.min_exponent());
+    if (!flushes && !IsUncertain(x)) continue;
+    uncertain = true;
+    MXREF_ASSIGN_OR_RETURN(*ceilings[i], Ceilings(x, magnitudes.values, flushes,
+                                                  working, execution));
+  }
+  MXREF_ASSIGN_OR_RETURN(sums.magnitude_, Contract(wide, execution));
+  if (uncertain) {
+    MXREF_ASSIGN_OR_RETURN(sums.ceiling_, Contract(ceiling, execution));
+  }
+  const FloatFormat accumulator = AccumulatorOf(contraction);
+  sums.ulp_ = UnitRoundoff(working, {});
+  sums.underflow_ = 2 * Underflow(accumulator) *
+                    static_cast<double>(DepthOf(contraction) + kOtherRoundings);
+  sums.overflow_ = Largest(accumulator);
+  return sums;
+}
+
+absl::StatusOr<Intervals> Bound(const primitive::Reduce& reduce,
+                                const Step& step) {
+  using enum Elementwise;
+  const ElementType& type = step.golden.element_type();
+  if (type.is_complex()) return Unbounded(step.golden, step.execution);
+  const Intervals& x = step.inputs[0];
+  const Intervals& initial = step.inputs[1];
+  const auto fold = [&](Elementwise op, const Tensor& all,
+                        const Tensor& first) {
+    return Reduce(op, all, first, reduce.axes, {}, step.execution);
+  };
+  Elementwise op = reduce.op;
+  if (type.is_bool() && op != kXor) {
+    op = op == kAnd || op == kMultiply || op == kMinimum ? kMinimum : kMaximum;
+  }
+  // Without a rule, the sums of the ends tell whether a term is uncertain.
+  const bool has_rule =
+      (op == kAdd && !type.is_bool()) || (op >= kMaximum && op <= kMinimumNumber);
+  Intervals ends;
+  MXREF_ASSIGN_OR_RETURN(ends.lo, fold(has_rule ? op : kAdd, x.lo, initial.lo));
+  MXREF_ASSIGN_OR_RETURN(ends.hi, fold(has_rule ? op : kAdd, x.hi, initial.hi));
+  if (op == kAdd && type.is_float()) {
+    std::vector<Tensor> largest;
+    for (std::size_t k = 0; k < 2; ++k) {
+      MXREF_ASSIGN_OR_RETURN(
+          const Intervals sizes,
+          Intervals::Around(step.operands[k], step.execution,
+                            [&](std::int64_t i, Interval) {
+                              return Interval::Point(
+                                  step.inputs[k][i].magnitude());
+                            }));
+      largest.push_back(sizes.hi);
+    }
+    Intervals magnitudes;
+    MXREF_ASSIGN_OR_RETURN(magnitudes.hi, fold(kAdd, largest[0], largest[1]));
+    magnitudes.lo = magnitudes.hi;
+    return BoundFloatSum(reduce, step, ends, magnitudes);
+  }
+  return Intervals::Around(
+      step.golden, step.execution, [&](std::int64_t i, Interval golden) {
+        const Interval range = ends[i];
+        if (!type.is_float() && range.is_point()) return golden;
+        // An infinite end may come from an element that could be NaN.
+        if (!has_rule || (!range.is_point() && std::isinf(range.magnitude()))) {
+          return Interval();
+        }
+        return type.is_float() ? OrFlushed(range, type.format())
+                               : UnlessWrapped(range, type);
+      });
+}
+
+}  // namespace mxref::bounds
