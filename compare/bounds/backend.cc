@@ -26,21 +26,6 @@ bool IsInexactType(const Tensor& x) {
   return x.element_type().is_float() || x.element_type().is_complex();
 }
 
-// Whether implementations may disagree on it even for the same operands.
-bool MayVary(const Primitive& primitive, std::span<const Tensor> operands) {
-  if (const auto* convert = std::get_if<primitive::Convert>(&primitive)) {
-    const ElementType& from = operands[0].element_type();
-    return from.is_float() && convert->to.is_float() &&
-           convert->to.bits() >= 16 &&
-           convert->to.format().precision() < from.format().precision();
-  }
-  if (const auto* map = std::get_if<primitive::Map>(&primitive)) {
-    if (map->op == Elementwise::kSelect) return false;
-  }
-  return IsA<primitive::Map, primitive::Reduce>(primitive) &&
-         std::ranges::any_of(operands, IsInexactType);
-}
-
 class BoundsBackend : public Backend {
  public:
   BoundsBackend(const BoundsOptions& options, const ErrorModel& model)
@@ -205,6 +190,20 @@ class BoundsBackend : public Backend {
 };
 
 }  // namespace
+
+bool MayVary(const Primitive& primitive, std::span<const Tensor> operands) {
+  if (const auto* convert = std::get_if<primitive::Convert>(&primitive)) {
+    const ElementType& from = operands[0].element_type();
+    return from.is_float() && convert->to.is_float() &&
+           convert->to.bits() >= 16 &&
+           convert->to.format().precision() < from.format().precision();
+  }
+  if (const auto* map = std::get_if<primitive::Map>(&primitive)) {
+    if (map->op == Elementwise::kSelect) return false;
+  }
+  return IsA<primitive::Map, primitive::Reduce>(primitive) &&
+         std::ranges::any_of(operands, IsInexactType);
+}
 
 absl::StatusOr<std::vector<BoundedTensor>> RunWithErrorModel(
     const Computation& computation, const BoundsOptions& options,

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "compare/bounds/interval.h"
@@ -65,6 +66,9 @@ class Sums {
   double underflow_ = 0;
   double overflow_ = 0;
 };
+
+// Whether correct implementations may differ, even on the same operands.
+bool MayVary(const Primitive& primitive, std::span<const Tensor> operands);
 
 // RunWithBounds, with something else in the place of WorstCaseError.
 using ErrorModel = std::function<absl::StatusOr<double>(const Contraction&)>;

@@ -1,0 +1,194 @@
+#include "compare/check/diagnosis.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "compare/bounds/sums.h"
+
+namespace mxref::check {
+namespace {
+
+// Of two faults that fit equally well, the earlier is named.
+constexpr void (*kFaults[])(const Clues&, Trials&) = {
+    OutputTruncated, ScalesIgnored,    ScaleBias,    NibbleOrder,
+    FormatConfusion, OutputTransposed, KTailDropped, OtherPolicy,
+    ScaleLayout,     NarrowAccumulator};
+
+// An explanation leaves at most this share of the distance to a correct order.
+constexpr double kUnexplainedShare = 1.0 / 8;
+// No summation order is this far from another.
+constexpr double kUnrelated = 0.15;
+constexpr double kCloseEnough = 0.005;
+
+bool Runs(const Subject& subject, const Target& order) {
+  return RouteOf(order, *subject.contraction).ok();
+}
+
+// The chips to try, each as one chain; the likeliest first.
+std::vector<Target> Chips(const Subject& subject) {
+  if (!subject.contraction) return {};
+  const Target& target = subject.options.target;
+  std::vector<Target> chips;
+  if (target.chip) chips.push_back(target);
+  // A card may have several instructions for one type, as h100 and h100-mma.
+  const auto card = [](const std::string& name) {
+    return name.substr(0, name.find('-'));
+  };
+  for (const Chip& chip : BuiltInChips()) {
+    if (target.chip && (chip.name == target.chip->name ||
+                        card(chip.name) != card(target.chip->name))) {
+      continue;
+    }
+    const bool first = !target.chip && chip.name == "h100";
+    chips.insert(first ? chips.begin() : chips.end(), {chip, target.tf32});
+  }
+  if (!target.chip && subject.contraction->lhs.values.element_type() == kF32) {
+    for (std::size_t i = 0, count = chips.size(); i < count; ++i) {
+      chips.push_back({chips[i].chip, true});
+    }
+  }
+  std::erase_if(chips, [&](const Target& chip) { return !Runs(subject, chip); });
+  return chips;
+}
+
+// Powers of two first, then what split-K picks.
+Positions Slices(std::int64_t depth, bool all) {
+  constexpr std::int64_t kMostSlices = 256;
+  Positions slices = {0};
+  const auto add = [&](std::int64_t slice) {
+    if (slice < depth && std::ranges::count(slices, slice) == 0) {
+      slices.push_back(slice);
+    }
+  };
+  add(128);
+  if (!all) return slices;
+  for (std::int64_t slice = 32; slice < depth; slice *= 2) add(slice);
+  for (std::int64_t parts = 2; parts <= 16; ++parts) {
+    if (depth % parts == 0) add(depth / parts);
+  }
+  const std::int64_t step = 32 * (depth / 32 / kMostSlices + 1);
+  for (std::int64_t slice = step; slice < depth; slice += step) add(slice);
+  return slices;
+}
+
+bool IsCloser(const Fit& a, const Fit& b) {
+  // Where part of the output is wrong, equal elements say more than distance.
+  const bool many_equal = 5 * std::min(a.unequal, b.unequal) < 4 * a.count;
+  return many_equal && a.unequal != b.unequal ? a.unequal < b.unequal
+                                              : a.distance < b.distance;
+}
+
+Clues CluesOf(const Subject& subject, const Lab& lab) {
+  return {subject.contraction, lab.sample(), lab.observed(),
+          subject.golden[0].type()};
+}
+
+// How far the first chip's one chain is from golden.
+double OrderNoise(const Subject& subject, Lab& lab) {
+  const std::vector<Target> chips = Chips(subject);
+  if (chips.empty()) return 0;
+  const auto golden = lab.Predict({}, {});
+  const auto chain = lab.Predict({}, chips[0]);
+  return golden.ok() && chain.ok() ? Fit::Between(*golden, *chain).distance : 0;
+}
+
+}  // namespace
+
+std::string FlagsOf(const Target& order) {
+  if (!order.chip) return "";
+  return absl::StrFormat(
+      "--target %s%s%s", order.name(), order.tf32 ? " --tf32" : "",
+      order.slice_k > 0 ? absl::StrFormat(" --slice-k %d", order.slice_k) : "");
+}
+
+OrderFit ClosestOrder(const Subject& subject, Lab& lab, const Trial& trial) {
+  OrderFit best{{}, lab.Try(trial, {})};
+  const auto consider = [&](const Target& order) {
+    if (best.fit.unequal == 0) return;
+    const Fit fit = lab.Try(trial, order);
+    if (IsCloser(fit, best.fit)) best = {order, fit};
+  };
+  const auto slice = [&](Target chip, bool all) {
+    for (const std::int64_t length :
+         Slices(bounds::DepthOf(*subject.contraction), all)) {
+      chip.slice_k = length;
+      consider(chip);
+    }
+  };
+  const std::vector<Target> chips = Chips(subject);
+  if (chips.empty()) return best;
+  if (chips[0].slice_k > 0) consider(chips[0]);
+  // A whole program takes too long to try every chip on it.
+  const bool thorough = subject.direct || subject.work < 1e8;
+  for (const Target& chip : chips) {
+    if (thorough || subject.options.target.chip) slice(chip, false);
+  }
+  const bool related = best.fit.distance < kUnrelated ||
+                       5 * best.fit.unequal < 4 * best.fit.count;
+  if (!thorough || !related) return best;
+  const Target closest = best.order;
+  slice(chips[0], true);
+  if (closest.chip && closest.name() != chips[0].name()) slice(closest, true);
+  return best;
+}
+
+std::optional<Explanation> Explain(const Subject& subject, const Labs& labs,
+                                   const Target& correct, bool subtle_only) {
+  constexpr std::size_t kRefined = 3;
+  const Fit baseline = labs.probe.Try({}, correct);
+  Trials trials;
+  const Clues clues = CluesOf(subject, labs.probe);
+  for (const auto fault : kFaults) fault(clues, trials);
+  // The order matters only where it moves the output visibly.
+  const double noise = OrderNoise(subject, labs.probe);
+  std::vector<Target> orders = {Target()};
+  if (noise > baseline.distance / 1000) orders.push_back(Chips(subject)[0]);
+  const double limit = std::min(kUnexplainedShare * baseline.distance,
+                                kCloseEnough + 3 * noise);
+
+  const auto distance = [](const Explanation& e) {
+    return e.outcome.fit.distance;
+  };
+  std::vector<Explanation> ranked;
+  for (Trial& trial : trials) {
+    if (subtle_only && !trial.subtle) continue;
+    // A narrow sum that stalls is far off, but only in the result's own type.
+    if (trial.subtle && trial.sum && baseline.distance > kUnrelated &&
+        subject.work > 1e9) {
+      continue;
+    }
+    OrderFit best;
+    for (const Target& order : orders) {
+      const Fit fit = labs.probe.Try(trial, order);
+      if (fit.distance <= best.fit.distance) best = {order, fit};
+      if (fit.unequal == 0) break;
+    }
+    ranked.insert(
+        std::ranges::upper_bound(ranked, best.fit.distance, {}, distance),
+        {std::move(trial), best});
+    if (ranked.size() > kRefined) ranked.pop_back();
+    if (best.fit.distance <= limit / 100) break;
+  }
+  for (Explanation& candidate : ranked) {
+    if (distance(ranked[0]) <= limit / 100) break;
+    const bool slow = candidate.trial.sum && candidate.trial.subtle;
+    if (slow || distance(candidate) > kUnrelated) continue;
+    const OrderFit refined = ClosestOrder(subject, labs.probe, candidate.trial);
+    if (refined.fit.distance < distance(candidate)) candidate.outcome = refined;
+  }
+  if (ranked.empty()) return std::nullopt;
+  Explanation best = *std::ranges::min_element(ranked, {}, distance);
+  best.correct = baseline;
+  if (baseline.unequal == 0 || distance(best) > limit) return std::nullopt;
+  if (&labs.witness == &labs.probe) return best;
+
+  best.outcome.fit = labs.witness.Try(best.trial, best.outcome.order);
+  best.correct = labs.witness.Try({}, correct);
+  if (distance(best) > kUnexplainedShare * best.correct.distance) {
+    return std::nullopt;
+  }
+  return best;
+}
+
+}  // namespace mxref::check

@@ -1,0 +1,42 @@
+// The searches: for a correct order that gives the output, and for a fault.
+
+#ifndef MXREF_COMPARE_CHECK_DIAGNOSIS_H_
+#define MXREF_COMPARE_CHECK_DIAGNOSIS_H_
+
+#include <optional>
+#include <string>
+
+#include "compare/check/lab.h"
+
+namespace mxref::check {
+
+// "--target h100 --slice-k 128"; "" for golden.
+std::string FlagsOf(const Target& order);
+
+struct OrderFit {
+  Target order;
+  Fit fit;
+};
+
+// Among golden and the chips' usual orders. With a target, only that chip's.
+OrderFit ClosestOrder(const Subject& subject, Lab& lab, const Trial& trial = {});
+
+struct Explanation {
+  Trial trial;
+  OrderFit outcome;
+  Fit correct;  // Of the closest correct order, on the same outputs.
+};
+
+struct Labs {
+  Lab& probe;    // For the search.
+  Lab& witness;  // For confirming its result. May be the same one.
+};
+
+// The trial that comes closest to the output, if it explains it: far closer
+// than `correct` is, and as close as summation orders are to each other.
+std::optional<Explanation> Explain(const Subject& subject, const Labs& labs,
+                                   const Target& correct, bool subtle_only);
+
+}  // namespace mxref::check
+
+#endif  // MXREF_COMPARE_CHECK_DIAGNOSIS_H_

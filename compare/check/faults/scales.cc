@@ -1,0 +1,161 @@
+// Scales that are left out, are off by a power of two, or lie elsewhere.
+
+#include <cmath>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "compare/check/trial.h"
+#include "mxref/numerics/elementwise.h"
+#include "mxref/numerics/movement.h"
+#include "numerics/contraction/layout.h"
+
+namespace mxref::check {
+namespace {
+
+bool IsScaled(const Side& side) { return side.operand.scale.has_value(); }
+
+absl::Status MultiplyScale(ScaledTensor& operand, double factor) {
+  MXREF_ASSIGN_OR_RETURN(
+      const Tensor scalar,
+      Tensor::FromDoubles(operand.scale->element_type(), {}, {factor}));
+  MXREF_ASSIGN_OR_RETURN(
+      operand.scale,
+      ApplyElementwise(Elementwise::kMultiply, {{*operand.scale, scalar}}));
+  return absl::OkStatus();
+}
+
+// Where a matrix of scales, rows by blocks of K, lies in its buffer: in tiles
+// that follow each other along K. A size of 0 spans the matrix.
+struct Tiling {
+  std::string name;
+  std::int64_t rows = 0;
+  std::int64_t blocks = 0;
+  bool blocks_first = false;  // Within a tile, the row changes fastest.
+  bool interleaved = false;   // Rows 32 apart are neighbours, as in cuBLAS.
+
+  Tiling For(const MatrixLayout& matrix) const {
+    Tiling sized = *this;
+    if (rows == 0) sized.rows = matrix.row.size();
+    if (blocks == 0) sized.blocks = matrix.depth.size();
+    return sized;
+  }
+  // The offset of a scale is the sum of these two.
+  std::int64_t RowOffset(std::int64_t row, std::int64_t all_blocks) const {
+    std::int64_t within = row % rows;
+    if (interleaved) within = within % 32 * 4 + within / 32;
+    return row / rows * rows * all_blocks + within * (blocks_first ? 1 : blocks);
+  }
+  std::int64_t BlockOffset(std::int64_t block) const {
+    return block / blocks * rows * blocks +
+           block % blocks * (blocks_first ? rows : 1);
+  }
+};
+
+MatrixLayout ScaleMatrix(const Side& side) {
+  return LayoutOf({*side.operand.scale}, side.batch, side.contracting).values;
+}
+
+bool Fits(const Side& side, const Tiling& tiling) {
+  if (!IsScaled(side) || side.operand.scale->size() <= 1) return false;
+  const MatrixLayout matrix = ScaleMatrix(side);
+  const Tiling sized = tiling.For(matrix);
+  return matrix.row.size() % sized.rows == 0 &&
+         matrix.depth.size() % sized.blocks == 0;
+}
+
+absl::Status Relayout(const Side& side, const Tiling& stored,
+                      const Tiling& read) {
+  const Tensor scale = *side.operand.scale;
+  const MatrixLayout matrix = ScaleMatrix(side);
+  const std::int64_t rows = matrix.row.size();
+  const std::int64_t blocks = matrix.depth.size();
+  // Calls visit(position in the tensor, offset in the buffer).
+  const auto walk = [&](const Tiling& tiling, const auto& visit) {
+    const Tiling sized = tiling.For(matrix);
+    std::vector<std::int64_t> offsets(blocks);
+    for (std::int64_t k = 0; k < blocks; ++k) offsets[k] = sized.BlockOffset(k);
+    for (std::int64_t b = 0; b < matrix.batch.size(); ++b) {
+      for (std::int64_t r = 0; r < rows; ++r) {
+        const std::int64_t from = matrix.At(b, r, 0);
+        const std::int64_t to = b * rows * blocks + sized.RowOffset(r, blocks);
+        for (std::int64_t k = 0; k < blocks; ++k) {
+          visit(from + matrix.depth[k], to + offsets[k]);
+        }
+      }
+    }
+  };
+  MXREF_ASSIGN_OR_RETURN(Tensor buffer,
+                         Tensor::Uninitialized(kI64, scale.shape()));
+  MXREF_ASSIGN_OR_RETURN(Tensor sources,
+                         Tensor::Uninitialized(kI64, scale.shape()));
+  const auto held = buffer.mutable_span<std::int64_t>();
+  const auto taken = sources.mutable_span<std::int64_t>();
+  walk(stored, [&](std::int64_t i, std::int64_t at) { held[at] = i; });
+  walk(read, [&](std::int64_t i, std::int64_t at) { taken[i] = held[at]; });
+  MXREF_ASSIGN_OR_RETURN(side.operand.scale, Take(scale, sources));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void ScalesIgnored(const Clues& clues, Trials& trials) {
+  OnEitherSide(
+      clues, "scales-ignored", "every scale is taken as 1", IsScaled,
+      [](const Side& side) {
+        std::optional<Tensor>& scale = side.operand.scale;
+        MXREF_ASSIGN_OR_RETURN(
+            const Tensor one, Tensor::FromDoubles(scale->element_type(), {}, {1}));
+        MXREF_ASSIGN_OR_RETURN(scale, Broadcast(one, scale->shape(), {}));
+        return absl::OkStatus();
+      },
+      trials);
+}
+
+void ScaleBias(const Clues& clues, Trials& trials) {
+  if (!clues.contraction) return;
+  if (!clues.contraction->lhs.scale && !clues.contraction->rhs.scale) return;
+  // The output cannot tell which operand's scales are off.
+  for (const int shift : {1, -1, 2, -2, 3, -3, 4, -4}) {
+    trials.push_back(
+        {"scale-bias",
+         absl::StrFormat("the two operands' scale exponents are together %d "
+                         "too %s",
+                         std::abs(shift), shift > 0 ? "high" : "low"),
+         [shift](Contraction& c) {
+           ScaledTensor& operand = c.lhs.scale ? c.lhs : c.rhs;
+           return operand.scale ? MultiplyScale(operand, std::ldexp(1, shift))
+                                : absl::OkStatus();
+         }});
+  }
+}
+
+void ScaleLayout(const Clues& clues, Trials& trials) {
+  const auto add = [&](const Tiling& stored, const Tiling& read) {
+    OnEitherSide(
+        clues, "scale-layout",
+        absl::StrFormat("scales that are stored %s are read %s", stored.name,
+                        read.name),
+        [=](const Side& side) { return Fits(side, stored) && Fits(side, read); },
+        [=](const Side& side) { return Relayout(side, stored, read); }, trials);
+  };
+  const Tiling plain[] = {{"with K innermost"}, {"with K outermost", 0, 0, true}};
+  add(plain[0], plain[1]);
+  add(plain[1], plain[0]);
+  for (const Tiling& tiled : std::vector<Tiling>{
+           {"in tiles of all rows by 4 blocks", 0, 4},
+           {"in cuBLAS's tiles of 128 by 4", 128, 4, false, true},
+           {"in tiles of all blocks by 4 rows", 4, 0, true},
+           {"in tiles of 128 rows by 4 blocks", 128, 4},
+           {"in tiles of 64 rows by 4 blocks", 64, 4},
+           {"in tiles of 32 rows by 4 blocks", 32, 4},
+           {"in tiles of all rows by 2 blocks", 0, 2},
+           {"in tiles of all rows by 8 blocks", 0, 8}}) {
+    for (const Tiling& untiled : plain) {
+      add(untiled, tiled);
+      add(tiled, untiled);
+    }
+  }
+}
+
+}  // namespace mxref::check

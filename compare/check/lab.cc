@@ -1,0 +1,312 @@
+#include "compare/check/lab.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+#include <variant>
+
+#include "compare/bounds/sums.h"
+#include "mxref/numerics/cpu_backend.h"
+
+namespace mxref::check {
+namespace {
+
+// Costs, in multiply-adds. The budget is a few seconds.
+constexpr double kElementWork = 20;
+constexpr double kPrimitiveWork = 20'000;
+constexpr double kBudget = 4e10;
+constexpr double kLeastRuns = 4;
+
+// Marks the result of the contraction, and its conversion.
+struct FromContraction : Attachment {};
+
+// Finds out what a computation consists of.
+class Survey : public Backend {
+ public:
+  explicit Survey(Subject& subject)
+      : subject_(subject), golden_(subject.options.execution) {}
+
+  absl::StatusOr<Tensor> Apply(const Primitive& primitive,
+                               std::vector<Tensor> operands) override {
+    const auto* convert = std::get_if<primitive::Convert>(&primitive);
+    const bool finishes = convert != nullptr && convert->to.is_float() &&
+                          operands[0].FindAttachment<FromContraction>() &&
+                          operands[0].element_type() == kF32 &&
+                          convert->to.bits() < 32;
+    if (!finishes && bounds::MayVary(primitive, operands)) ++roundings_;
+    // A marked tensor must not be changed in place.
+    const std::optional<Tensor> kept =
+        !operands.empty() && operands[0].FindAttachment<FromContraction>()
+            ? std::optional(operands[0])
+            : std::nullopt;
+    MXREF_ASSIGN_OR_RETURN(Tensor result,
+                           golden_.Apply(primitive, std::move(operands)));
+    subject_.work += kPrimitiveWork + kElementWork * result.size();
+    if (finishes) {
+      result.Attach(std::make_shared<FromContraction>());
+      final_policy_ = convert->policy;
+    }
+    return result;
+  }
+
+  absl::StatusOr<Tensor> Contract(const Contraction& contraction) override {
+    MXREF_ASSIGN_OR_RETURN(Tensor result, golden_.Contract(contraction));
+    const double work =
+        static_cast<double>(result.size()) * bounds::DepthOf(contraction);
+    subject_.work += kPrimitiveWork + work;
+    ++roundings_;
+    if (bounds::IsFloatSum(contraction) && work > most_work_) {
+      most_work_ = work;
+      subject_.contraction = contraction;
+      result.Attach(std::make_shared<FromContraction>());
+    }
+    return result;
+  }
+
+  void Finish() {
+    const std::vector<Tensor>& results = subject_.golden;
+    subject_.direct = roundings_ == 1 && subject_.contraction &&
+                      results.size() == 1 &&
+                      results[0].FindAttachment<FromContraction>();
+    if (!subject_.direct ||
+        results[0].element_type() == subject_.contraction->result_type) {
+      return;
+    }
+    subject_.contraction->result_type = results[0].element_type();
+    subject_.contraction->policy = final_policy_;
+  }
+
+ private:
+  Subject& subject_;
+  CpuBackend golden_;
+  std::int64_t roundings_ = 0;
+  double most_work_ = 0;
+  Policy final_policy_;
+};
+
+// A golden backend, but for a trial and an order.
+class TrialBackend : public CpuBackend {
+ public:
+  TrialBackend(const Trial& trial, const Target& order,
+               const Execution& execution)
+      : CpuBackend(execution, order), trial_(trial), order_(order) {}
+
+  absl::StatusOr<Tensor> Apply(const Primitive& primitive,
+                               std::vector<Tensor> operands) override {
+    Primitive changed = primitive;
+    auto* convert = std::get_if<primitive::Convert>(&changed);
+    if (convert != nullptr && trial_.convert) trial_.convert(*convert);
+    return CpuBackend::Apply(changed, std::move(operands));
+  }
+
+  absl::StatusOr<Tensor> Contract(const Contraction& contraction) override {
+    MXREF_ASSIGN_OR_RETURN(const Shape shape, ContractionShape(contraction));
+    if (!bounds::IsFloatSum(contraction) || ElementCount(shape) == 0 ||
+        bounds::DepthOf(contraction) == 0) {
+      return CpuBackend::Contract(contraction);
+    }
+    Contraction changed = contraction;
+    if (trial_.misread) MXREF_RETURN_IF_ERROR(trial_.misread(changed));
+    if (!trial_.sum) return CpuBackend::Contract(changed);
+    MXREF_ASSIGN_OR_RETURN(changed, Restrict(changed, Sample::Whole(changed)));
+    MXREF_ASSIGN_OR_RETURN(const Tensor sums, trial_.sum(changed, order_));
+    return sums.Reshape(shape);
+  }
+
+ private:
+  const Trial& trial_;
+  const Target& order_;
+};
+
+absl::StatusOr<Semantics> SemanticsOf(const Subject& subject,
+                                      const Trial& trial) {
+  Semantics semantics = subject.options.semantics;
+  if (!trial.setting.empty()) {
+    MXREF_RETURN_IF_ERROR(semantics.Set(trial.setting));
+  }
+  return semantics;
+}
+
+// Runs the whole computation for each trial.
+class ProgramLab : public Lab {
+ public:
+  ProgramLab(const Subject& subject, std::vector<Positions> positions)
+      : Lab(subject, std::move(positions)),
+        runs_left_(std::max(kBudget / subject.work, kLeastRuns)) {}
+
+  absl::StatusOr<std::vector<double>> Predict(const Trial& trial,
+                                              const Target& order) override {
+    if (!order.chip && (trial.cause.empty() || trial.restore)) {
+      return Pick(subject().golden);
+    }
+    if (exhausted()) return OverLimit("the budget is spent");
+    runs_left_ -= trial.sum ? 8 : 1;
+    MXREF_ASSIGN_OR_RETURN(const Semantics semantics,
+                           SemanticsOf(subject(), trial));
+    TrialBackend backend(trial, order, subject().options.execution);
+    MXREF_ASSIGN_OR_RETURN(const std::vector<Tensor> results,
+                           subject().computation(backend, semantics));
+    if (!std::ranges::equal(results, subject().golden, {}, &Tensor::type,
+                            &Tensor::type)) {
+      return Invalid("the results have other shapes");
+    }
+    return Pick(results);
+  }
+
+  bool exhausted() const override { return runs_left_ <= 0; }
+
+ private:
+  double runs_left_;
+};
+
+// Computes only the sampled outputs of the one contraction.
+class ContractionLab : public Lab {
+ public:
+  ContractionLab(const Subject& subject, Sample sample, Contraction part)
+      : Lab(subject, {sample.outputs}),
+        sample_(std::move(sample)),
+        part_(std::move(part)) {}
+
+  absl::StatusOr<std::vector<double>> Predict(const Trial& trial,
+                                              const Target& order) override {
+    Contraction part = part_;
+    if (trial.misread) {
+      if (trial.detail != misread_detail_) {
+        Contraction whole = *subject().contraction;
+        MXREF_RETURN_IF_ERROR(trial.misread(whole));
+        MXREF_ASSIGN_OR_RETURN(misread_, Restrict(whole, sample_));
+        misread_detail_ = trial.detail;
+      }
+      part = misread_;
+    }
+    if (!trial.setting.empty()) {
+      MXREF_ASSIGN_OR_RETURN(const Semantics semantics,
+                             SemanticsOf(subject(), trial));
+      part.policy = semantics.ForArithmetic(part.result_type);
+      if (part.policy == part_.policy) return Invalid("it changes nothing");
+    }
+    MXREF_ASSIGN_OR_RETURN(const Tensor sums,
+                           trial.sum ? trial.sum(part, order)
+                                     : ContractOn(order, part, {.threads = 1}));
+    return ValuesOf(sums);
+  }
+
+  std::optional<Contraction> sample() const override { return part_; }
+
+ private:
+  Sample sample_;
+  Contraction part_;
+  // The last misreading, which is tried in several orders.
+  std::string misread_detail_;
+  Contraction misread_;
+};
+
+}  // namespace
+
+absl::StatusOr<Subject> Subject::Of(const Repeatable& computation,
+                                    std::span<const Tensor> actual,
+                                    const CheckOptions& options) {
+  MXREF_RETURN_IF_ERROR(options.target.Check());
+  Subject subject{.computation = computation, .options = options, .work = 1};
+  Survey survey(subject);
+  MXREF_ASSIGN_OR_RETURN(subject.golden, computation(survey, options.semantics));
+  survey.Finish();
+  if (subject.golden.empty()) return Invalid("there is no result to check");
+  if (actual.size() != subject.golden.size()) {
+    return Invalid("there are %d results, but %d actual tensors",
+                   subject.golden.size(), actual.size());
+  }
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    const Tensor& golden = subject.golden[i];
+    if (actual[i].element_type() != golden.element_type() ||
+        actual[i].size() != golden.size()) {
+      return Invalid("result %d is %s, but the actual tensor is %s", i,
+                     golden.type().ToString(), actual[i].type().ToString());
+    }
+    MXREF_ASSIGN_OR_RETURN(subject.actual.emplace_back(),
+                           actual[i].Reshape(golden.shape()));
+  }
+  if (subject.contraction) {
+    MXREF_RETURN_IF_ERROR(RouteOf(options.target, *subject.contraction).status());
+  }
+  return subject;
+}
+
+absl::StatusOr<std::vector<Tensor>> Subject::Run(const Target& order) const {
+  CpuBackend backend(options.execution, order);
+  return computation(backend, options.semantics);
+}
+
+Fit Fit::Between(std::span<const double> a, std::span<const double> b) {
+  constexpr double kSignOfZero = 1e-3;
+  Fit fit{.distance = 0, .count = std::ssize(a)};
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    if (std::isnan(a[i]) && std::isnan(b[i])) continue;
+    if (a[i] == b[i] && std::signbit(a[i]) == std::signbit(b[i])) continue;
+    ++fit.unequal;
+    const double gap =
+        a[i] == b[i] ? kSignOfZero
+                     : std::abs(a[i] - b[i]) / (std::abs(a[i]) + std::abs(b[i]));
+    fit.distance += (std::isnan(gap) ? 1 : gap) / static_cast<double>(a.size());
+  }
+  return fit;
+}
+
+Lab::Lab(const Subject& subject, std::vector<Positions> positions)
+    : subject_(subject),
+      positions_(std::move(positions)),
+      observed_(Pick(subject.actual)) {}
+
+absl::StatusOr<std::unique_ptr<Lab>> Lab::Create(
+    const Subject& subject, std::int64_t side,
+    const std::vector<Positions>& focus) {
+  if (subject.direct) {
+    constexpr std::size_t kMostFocused = 3;
+    Sample sample = Sample::Of(
+        *subject.contraction, side,
+        std::span(focus[0]).first(std::min(focus[0].size(), kMostFocused)));
+    MXREF_ASSIGN_OR_RETURN(Contraction part,
+                           Restrict(*subject.contraction, sample));
+    return std::make_unique<ContractionLab>(subject, std::move(sample),
+                                            std::move(part));
+  }
+  std::vector<Positions> positions;
+  for (std::size_t i = 0; i < focus.size(); ++i) {
+    const Tensor& result = subject.golden[i];
+    Positions parts = focus[i];
+    if (result.element_type().is_complex()) {
+      for (std::int64_t& part : parts) part *= 2;
+    }
+    positions.push_back(Spread(result.part_count(), side * side, parts));
+  }
+  return std::make_unique<ProgramLab>(subject, std::move(positions));
+}
+
+std::vector<double> Lab::Pick(std::span<const Tensor> results) const {
+  std::vector<double> all;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const std::vector<double> values = ValuesAt(results[i], positions_[i]);
+    all.insert(all.end(), values.begin(), values.end());
+  }
+  return all;
+}
+
+Fit Lab::Try(const Trial& trial, const Target& order) {
+  const Fit worst{1, std::ssize(observed_), std::ssize(observed_)};
+  const absl::StatusOr<std::vector<double>> predicted = Predict(trial, order);
+  if (!predicted.ok()) return worst;
+  if (!trial.restore) return Fit::Between(*predicted, observed_);
+  if (trial.detail != restored_detail_) {
+    std::vector<Tensor> restored;
+    for (const Tensor& result : subject_.actual) {
+      const absl::StatusOr<Tensor> undone = trial.restore(result);
+      if (!undone.ok()) return worst;
+      restored.push_back(*undone);
+    }
+    restored_ = Pick(restored);
+    restored_detail_ = trial.detail;
+  }
+  return Fit::Between(*predicted, restored_);
+}
+
+}  // namespace mxref::check

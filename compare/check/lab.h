@@ -1,0 +1,85 @@
+// Where trials are run, and how close their outcome is to the actual output.
+
+#ifndef MXREF_COMPARE_CHECK_LAB_H_
+#define MXREF_COMPARE_CHECK_LAB_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "compare/check/sample.h"
+#include "compare/check/trial.h"
+#include "mxref/compare/check.h"
+
+namespace mxref::check {
+
+// What is being judged.
+struct Subject {
+  const Repeatable& computation;
+  const CheckOptions& options;
+  std::vector<Tensor> actual;
+  std::vector<Tensor> golden;
+  // The largest float contraction.
+  std::optional<Contraction> contraction;
+  // Whether the only result is that one's, and nothing else rounds.
+  bool direct = false;
+  double work = 0;  // Of one run, in multiply-adds or the like.
+
+  // Runs the computation once.
+  static absl::StatusOr<Subject> Of(const Repeatable& computation,
+                                    std::span<const Tensor> actual,
+                                    const CheckOptions& options);
+  // All results, with contractions summed in `order`.
+  absl::StatusOr<std::vector<Tensor>> Run(const Target& order) const;
+};
+
+struct Fit {
+  // The mean of |a - b| / (|a| + |b|): 0 if equal, and near 1 if unrelated.
+  double distance = 1;
+  std::int64_t unequal = 0;
+  std::int64_t count = 0;
+
+  static Fit Between(std::span<const double> a, std::span<const double> b);
+};
+
+// Holds a fixed sample of the outputs.
+class Lab {
+ public:
+  // The sample has about `side` squared outputs of each result, and those at
+  // `focus`. Only a direct subject's other outputs need not be computed.
+  static absl::StatusOr<std::unique_ptr<Lab>> Create(
+      const Subject& subject, std::int64_t side,
+      const std::vector<Positions>& focus);
+
+  virtual ~Lab() = default;
+
+  // Fails where the trial or the order does not apply, or the budget is spent.
+  virtual absl::StatusOr<std::vector<double>> Predict(const Trial& trial,
+                                                      const Target& order) = 0;
+  virtual std::optional<Contraction> sample() const { return std::nullopt; }
+  virtual bool exhausted() const { return false; }
+
+  const std::vector<double>& observed() const { return observed_; }
+  // The worst fit if the trial fails.
+  Fit Try(const Trial& trial, const Target& order);
+
+ protected:
+  Lab(const Subject& subject, std::vector<Positions> positions);
+  std::vector<double> Pick(std::span<const Tensor> results) const;
+
+  const Subject& subject() const { return subject_; }
+
+ private:
+  const Subject& subject_;
+  std::vector<Positions> positions_;  // For each result.
+  std::vector<double> observed_;
+  // The same under the last trial that restores, which is tried in many orders.
+  std::string restored_detail_;
+  std::vector<double> restored_;
+};
+
+}  // namespace mxref::check
+
+#endif  // MXREF_COMPARE_CHECK_LAB_H_

@@ -1,0 +1,149 @@
+#include "compare/check/pattern.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+#include "absl/strings/str_join.h"
+#include "compare/check/sample.h"
+
+namespace mxref::check {
+namespace {
+
+constexpr std::int64_t kCell = 8;
+
+// The wrong elements of one matrix, or of a whole tensor seen as one.
+struct Census {
+  Census(const std::uint8_t* wrong, std::int64_t height, std::int64_t width)
+      : rows(height), columns(width) {
+    const std::int64_t across = (width + kCell - 1) / kCell;
+    std::vector<int> cells((height + kCell - 1) / kCell * across);
+    for (std::int64_t row = 0; row < height; ++row, wrong += width) {
+      if (std::find(wrong, wrong + width, 1) == wrong + width) continue;
+      rows[row] = 1;
+      for (std::int64_t column = 0; column < width; ++column) {
+        columns[column] |= wrong[column];
+        cells[row / kCell * across + column / kCell] += wrong[column];
+        count += wrong[column];
+      }
+    }
+    for (std::int64_t i = 0; i < std::ssize(cells); ++i) {
+      if (cells[i] == 0) continue;
+      cell_area += std::min(kCell, height - i / across * kCell) *
+                   std::min(kCell, width - i % across * kCell);
+    }
+  }
+
+  // Whether they fill one rectangle, or the cells that they touch. Some stale
+  // values are right by chance.
+  bool FillsTiles() const {
+    return 2 * count > Extent(rows) * Extent(columns) || 4 * count > 3 * cell_area;
+  }
+
+  static std::int64_t Extent(const std::vector<std::uint8_t>& marks) {
+    return std::find(marks.rbegin(), marks.rend(), 1).base() -
+           std::ranges::find(marks, 1);
+  }
+
+  std::vector<std::uint8_t> rows;
+  std::vector<std::uint8_t> columns;
+  std::int64_t count = 0;
+  std::int64_t cell_area = 0;
+};
+
+std::string DescribeMarks(const std::vector<std::uint8_t>& marks,
+                          const char* noun) {
+  constexpr std::size_t kMostRuns = 4;
+  const std::int64_t count = std::ranges::count(marks, 1);
+  if (count == std::ssize(marks)) return absl::StrFormat("every %s", noun);
+  std::vector<std::string> runs;
+  for (std::size_t i = 0; i < marks.size() && runs.size() <= kMostRuns; ++i) {
+    if (marks[i] == 0) continue;
+    const std::size_t first = i;
+    while (i + 1 < marks.size() && marks[i + 1] != 0) ++i;
+    runs.push_back(i == first ? absl::StrFormat("%d", i)
+                              : absl::StrFormat("%d to %d", first, i));
+  }
+  if (runs.size() > kMostRuns) {
+    runs.back() = absl::StrFormat("... (%d of %d)", count, marks.size());
+  }
+  return absl::StrFormat("%s%s %s", noun, count > 1 ? "s" : "",
+                         absl::StrJoin(runs, ", "));
+}
+
+std::int64_t Width(const Tensor& x) {
+  return x.rank() == 0 ? 1 : x.shape().back();
+}
+
+// NaN if either side is constant, or holds a NaN.
+double Correlation(const std::vector<double>& a, const std::vector<double>& b) {
+  const auto covariance = [](const std::vector<double>& x,
+                             const std::vector<double>& y) {
+    double sum_x = 0;
+    double sum_y = 0;
+    double products = 0;
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      sum_x += x[i] - x[0];
+      sum_y += y[i] - y[0];
+      products += (x[i] - x[0]) * (y[i] - y[0]);
+    }
+    return products - sum_x * sum_y / static_cast<double>(x.size());
+  };
+  return covariance(a, b) / std::sqrt(covariance(a, a) * covariance(b, b));
+}
+
+}  // namespace
+
+std::string DescribePlaces(const Tensor& wrong) {
+  const Census census(wrong.span<std::uint8_t>().data(),
+                      wrong.size() / Width(wrong), Width(wrong));
+  if (wrong.rank() < 2) return DescribeMarks(census.columns, "element");
+  return absl::StrFormat("%s and %s", DescribeMarks(census.rows, "row"),
+                         DescribeMarks(census.columns, "column"));
+}
+
+std::optional<std::string> FindUnwrittenTiles(const Tensor& wrong,
+                                              const Tensor& actual,
+                                              const Tensor& golden) {
+  constexpr std::int64_t kLeastArea = 4;
+  constexpr double kRelated = 0.9;
+  if (wrong.size() == 0 || actual.element_type().is_complex()) return {};
+  const std::span<const std::uint8_t> marks = wrong.span<std::uint8_t>();
+  const std::int64_t width = Width(wrong);
+  const std::int64_t height =
+      wrong.rank() < 2 ? 1 : wrong.shape()[wrong.rank() - 2];
+  std::int64_t count = 0;
+  for (std::int64_t i = 0; i < wrong.size(); i += height * width) {
+    const Census census(&marks[i], height, width);
+    if (census.count > 0 && !census.FillsTiles()) return std::nullopt;
+    count += census.count;
+  }
+  if (count < kLeastArea) return std::nullopt;
+
+  Positions positions;
+  const std::int64_t every = count / 1024 + 1;
+  for (std::int64_t i = 0, skip = 0; i < wrong.size(); ++i) {
+    if (marks[i] == 0 || skip-- > 0) continue;
+    positions.push_back(i);
+    skip = every - 1;
+  }
+  const bool constant = std::ranges::all_of(positions, [&](std::int64_t i) {
+    return actual.GetCode(i) == actual.GetCode(positions[0]);
+  });
+  const std::string places = DescribePlaces(wrong);
+  if (constant) {
+    return absl::StrFormat("what is wrong, in %s, all holds %g", places,
+                           actual.GetDouble(positions[0]));
+  }
+  // Most faults spoil a whole output, so that alone says nothing.
+  if (10 * count > 8 * wrong.size() ||
+      std::abs(Correlation(ValuesAt(actual, positions),
+                           ValuesAt(golden, positions))) > kRelated) {
+    return std::nullopt;
+  }
+  return absl::StrFormat("%s hold unrelated values, and the rest is right",
+                         places);
+}
+
+}  // namespace mxref::check

@@ -1,0 +1,107 @@
+// Judges an output against the computation that should have given it, with no
+// tolerance to pick, and names the fault (docs/check.md).
+//
+//   MXREF_ASSIGN_OR_RETURN(
+//       const Verdict verdict,
+//       CheckContraction({.lhs = {a}, .rhs = {b}, ...}, from_the_gpu));
+//   if (!verdict.ok) std::cout << VerdictToText(verdict);
+//
+// workflows/check_program.h does the same for a program.
+
+#ifndef MXREF_COMPARE_CHECK_H_
+#define MXREF_COMPARE_CHECK_H_
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "mxref/compare/report.h"  // IWYU pragma: export
+#include "mxref/numerics/backend.h"
+#include "mxref/numerics/semantics.h"
+#include "mxref/numerics/target.h"
+
+namespace mxref {
+
+// The evidence that decided.
+enum class Basis : std::uint8_t {
+  kEquality,    // With golden, or with a chip's model.
+  kBound,       // The worst case of any correct order.
+  kStatistics,  // The errors of correct orders on these inputs.
+  kExperiment,  // A fault gives this output, and no correct order comes close.
+};
+
+// "equality", "bound", "statistics" or "experiment".
+std::string_view BasisName(Basis basis);
+
+// Of a sum, on a sample of outputs, over the sum of its terms' magnitudes.
+struct ErrorLevel {
+  double size = 0;  // The root of the mean square.
+  double bias = 0;  // The mean; negative toward zero.
+};
+
+struct Verdict {
+  bool ok = true;
+  Basis basis = Basis::kEquality;
+  std::string reason;
+  // If not ok: a fault's name, as in "scales-ignored", or "unknown".
+  std::optional<std::string> cause;
+  // The experiment that explains the output, or else where the errors lie.
+  std::string diagnosis;
+  // The flags under which `mxref run` gives the output, if some do.
+  std::optional<std::string> reproduced_by;
+  std::int64_t bound_violations = 0;
+  // For a single contraction: the output's, and the worst of correct orders.
+  std::optional<ErrorLevel> error;
+  std::optional<ErrorLevel> correct_error;
+  std::vector<std::string> warnings;
+  // Each result against golden. A mismatch is an element that is too far off.
+  Report report;
+
+  std::uint64_t max_ulp() const;
+};
+
+struct CheckOptions {
+  // The chip that gave the output. Without one, any order of f32 sums.
+  Target target = {};
+  Semantics semantics = {};
+  Execution execution = {};
+  bool error_map = false;  // For ReportToHtml.
+};
+
+// A Computation (bounds.h) that also takes its policies. It is run many times.
+using Repeatable = std::function<absl::StatusOr<std::vector<Tensor>>(
+    Backend& backend, const Semantics& semantics)>;
+
+// `actual` has one tensor of the right type and size for each result.
+absl::StatusOr<Verdict> Check(const Repeatable& computation,
+                              std::span<const Tensor> actual,
+                              const CheckOptions& options = {});
+absl::StatusOr<Verdict> CheckContraction(const Contraction& contraction,
+                                         const Tensor& actual,
+                                         const CheckOptions& options = {});
+
+struct DeviceVerdict {
+  // That of the first primitive that fails, or else a summary of them all.
+  Verdict verdict;
+  std::int64_t primitives = 0;  // That were judged.
+  // The op that failed.
+  std::string op;
+  std::string location;
+};
+
+// Runs each primitive on `device`, and judges it on the device's own operands,
+// so that errors do not add up. Stops at the first that fails.
+absl::StatusOr<DeviceVerdict> CheckEachOp(const Repeatable& computation,
+                                          Backend& device,
+                                          const CheckOptions& options = {});
+
+// The verdict first, then the evidence, the cause and the worst elements.
+std::string VerdictToText(const Verdict& verdict);
+
+}  // namespace mxref
+
+#endif  // MXREF_COMPARE_CHECK_H_
