@@ -154,9 +154,8 @@ absl::StatusOr<Kernel> PrepareContract(Op& op) {
     loops.push_back(AsDimensions(map).value_or(Axes{}));
   }
   return [loops](Call& call) {
-    std::vector<LoopTensor> in;
-    for (int i = 0; i < 3; ++i)
-      in.push_back({std::move(call.tensor(i)), loops[i]});
+    std::vector<LoopTensor> in(3);
+    for (int i = 0; i < 3; ++i) in[i] = {std::move(call.tensor(i)), loops[i]};
     // The mask has an axis for each loop. A product that it drops is 0 * 0.
     const std::optional<Tensor>& mask = call.state().vector_mask;
     for (int i = 0; mask && i < 2; ++i) {
