@@ -58,20 +58,6 @@ absl::Status AppendTensors(const Compute& compute, const Value& value,
   return absl::OkStatus();
 }
 
-absl::Status CheckInputs(const std::vector<Port>& ports,
-                         const std::vector<Tensor>& inputs) {
-  if (inputs.size() != ports.size()) {
-    return Invalid("takes %d inputs, not %d", ports.size(), inputs.size());
-  }
-  for (std::size_t i = 0; i < ports.size(); ++i) {
-    if (!ports[i].Accepts(inputs[i].type())) {
-      return Invalid("argument %d is %s, but the input is %s", i,
-                     ports[i].ToString(), inputs[i].type().ToString());
-    }
-  }
-  return absl::OkStatus();
-}
-
 // Gives what the entry returns, or else its arguments numbered `outputs`.
 absl::StatusOr<Values> CallOnce(RunState& state, const FunctionPlan& entry,
                                 std::vector<Tensor> inputs,
@@ -91,6 +77,20 @@ absl::StatusOr<Values> CallOnce(RunState& state, const FunctionPlan& entry,
 }
 
 }  // namespace
+
+absl::Status CheckInputs(const std::vector<Port>& ports,
+                         const std::vector<Tensor>& inputs) {
+  if (inputs.size() != ports.size()) {
+    return Invalid("takes %d inputs, not %d", ports.size(), inputs.size());
+  }
+  for (std::size_t i = 0; i < ports.size(); ++i) {
+    if (!ports[i].Accepts(inputs[i].type())) {
+      return Invalid("argument %d is %s, but the input is %s", i,
+                     ports[i].ToString(), inputs[i].type().ToString());
+    }
+  }
+  return absl::OkStatus();
+}
 
 absl::StatusOr<const ir::Function*> ChooseEntry(const ir::Module& module,
                                                 std::string_view name) {

@@ -22,10 +22,15 @@ struct Interface {
   std::vector<Port> results;
   // For a function that returns nothing: the arguments that are its results.
   std::vector<int> output_arguments;
+  // Whether the entry describes one lane of an AMD wave (ops/amdgpu/wave.h).
+  bool is_wave = false;
 };
 
 absl::StatusOr<Interface> DescribeInterface(const ir::Module& module,
                                             const ir::Function& entry);
+
+absl::Status CheckInputs(const std::vector<Port>& ports,
+                         const std::vector<Tensor>& inputs);
 
 absl::StatusOr<std::vector<Tensor>> RunEntry(RunState& state,
                                              const FunctionPlan& entry,

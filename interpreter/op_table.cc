@@ -13,6 +13,7 @@ namespace mxref::interpreter {
 const OpTable& OpTable::Get() {
   static const OpTable table = [] {
     OpTable rows;
+    AddAmdgpuOps(rows);
     AddTritonOps(rows);
     AddStablehloOps(rows);
     AddUpstreamOps(rows);

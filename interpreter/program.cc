@@ -4,7 +4,9 @@
 #include <utility>
 
 #include "interpreter/front_end.h"
+#include "interpreter/ops/amdgpu/wave.h"
 #include "interpreter/program_impl.h"
+#include "interpreter/undefined_watch.h"
 #include "mxref/numerics/cpu_backend.h"
 
 namespace mxref {
@@ -37,6 +39,9 @@ absl::StatusOr<Program> Program::Impl::Make(
                          interpreter::MakePlan(*module, **entry));
   absl::StatusOr<interpreter::Interface> interface =
       interpreter::DescribeInterface(*module, **entry);
+  if (interface.ok() && interpreter::amdgpu::NeedsWave(plan)) {
+    interface = interpreter::amdgpu::WaveInterface(**entry, *interface);
+  }
   if (!interface.ok())
     return WithContext(interface.status(), (*entry)->location);
   return Program(std::make_shared<const Impl>(
@@ -77,10 +82,13 @@ absl::StatusOr<std::vector<Tensor>> Program::Impl::Run(
     return Invalid("--max-depth can be %d at most", RunOptions::kMaxDepthLimit);
   }
   CpuBackend golden;
-  interpreter::RunState state{
-      options, options.backend != nullptr ? *options.backend : golden};
+  interpreter::UndefinedWatch backend(
+      options.backend != nullptr ? *options.backend : golden);
+  interpreter::RunState state{options, backend};
+  const auto run =
+      interface.is_wave ? interpreter::amdgpu::RunWave : interpreter::RunEntry;
   absl::StatusOr<std::vector<Tensor>> results =
-      interpreter::RunEntry(state, *plan.entry, interface, std::move(inputs));
+      run(state, *plan.entry, interface, std::move(inputs));
   checks_passed = state.checks_passed;
   return results;
 }

@@ -7,6 +7,7 @@
 
 namespace mxref::interpreter {
 
+void AddAmdgpuOps(OpTable& table);
 void AddTritonOps(OpTable& table);
 void AddStablehloOps(OpTable& table);
 void AddUpstreamOps(OpTable& table);

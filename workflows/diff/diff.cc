@@ -1,0 +1,340 @@
+#include "mxref/workflows/diff.h"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <utility>
+
+#include "mxref/numerics/cpu_backend.h"
+#include "workflows/diff/codes.h"
+#include "workflows/diff/lanes.h"
+#include "workflows/diff/samples.h"
+#include "workflows/diff/sweep.h"
+#include "workflows/diff/witness.h"
+
+namespace mxref {
+namespace diff {
+namespace {
+
+// All lanes together may take this many sweeps of the most bits allowed.
+constexpr std::int64_t kMaxFullSweeps = 4;
+// Enough for every boundary of f32 with every 8-bit scale.
+constexpr std::int64_t kMaxLaneSamples = 1 << 26;
+constexpr std::size_t kMaxSampleWitnesses = 3;
+// Trying pairs of settings runs a program some hundred times.
+constexpr std::int64_t kMaxElementsForPairs = 4096;
+
+absl::Status CheckPorts(std::string_view noun, const Program& before,
+                        const std::vector<Port>& ours, const Program& after,
+                        const std::vector<Port>& theirs) {
+  if (ours.size() != theirs.size()) {
+    return Invalid("the signatures differ: %s has %d %ss, and %s has %d",
+                   before.file_name(), ours.size(), noun, after.file_name(),
+                   theirs.size());
+  }
+  for (std::size_t i = 0; i < ours.size(); ++i) {
+    if (ours[i].ToString() == theirs[i].ToString()) continue;
+    return Invalid("the signatures differ: %s %d is %s in %s, and %s in %s",
+                   noun, i, ours[i].ToString(), before.file_name(),
+                   theirs[i].ToString(), after.file_name());
+  }
+  return absl::OkStatus();
+}
+
+bool SameElement(const Tensor& a, const Tensor& b, std::int64_t position) {
+  const int parts = a.element_type().is_complex() ? 2 : 1;
+  for (std::int64_t i = position * parts; i < (position + 1) * parts; ++i) {
+    if (!SameCode(a.element_type(), a.GetCode(i), b.GetCode(i))) return false;
+  }
+  return true;
+}
+
+absl::Status SetElements(Witness& witness, const Tensor& want,
+                         const Tensor& got, std::int64_t position) {
+  witness.index = Unravel(position, want.shape());
+  MXREF_ASSIGN_OR_RETURN(witness.want, Read(want, {{}, {}, position}));
+  MXREF_ASSIGN_OR_RETURN(witness.got, Read(got, {{}, {}, position}));
+  return absl::OkStatus();
+}
+
+std::string Place(const Witness& witness) {
+  return absl::StrFormat(
+      "result %d%s", witness.result,
+      witness.index.empty() ? "" : " at " + IndexToString(witness.index));
+}
+
+// Single policies, the most specific first; then pairs of them; then presets.
+std::vector<std::vector<std::string>> Suspects(bool with_pairs) {
+  const auto key = [](const std::string& setting) {
+    return setting.substr(0, setting.find('='));
+  };
+  std::vector<std::vector<std::string>> suspects;
+  std::vector<std::vector<std::string>> broad;
+  std::vector<std::vector<std::string>> presets;
+  for (const std::string& setting : AlternativeSettings()) {
+    const std::string name = key(setting);
+    const bool is_broad = name == "rounding" || name == "subnormals";
+    (name == "like" ? presets : (is_broad ? broad : suspects))
+        .push_back({setting});
+  }
+  suspects.insert(suspects.end(), broad.begin(), broad.end());
+  const std::size_t singles = with_pairs ? suspects.size() : 0;
+  for (std::size_t i = 0; i < singles; ++i) {
+    for (std::size_t j = 0; j < i; ++j) {
+      if (key(suspects[i][0]) == key(suspects[j][0])) continue;
+      suspects.push_back({suspects[j][0], suspects[i][0]});
+    }
+  }
+  suspects.insert(suspects.end(), presets.begin(), presets.end());
+  return suspects;
+}
+
+// The two programs, each under its own semantics.
+class Comparison {
+ public:
+  Comparison(const Program& before, const Program& after,
+             const DiffOptions& options, const InputSamples& samples)
+      : programs_{&before, &after},
+        runs_{options.run, options.run},
+        options_(options),
+        samples_(samples) {}
+
+  absl::StatusOr<DiffReport> Find() const {
+    const absl::StatusOr<Traced> traced = ListLanes();
+    if (!traced.ok()) return RunSamples(samples_.count());
+    MXREF_ASSIGN_OR_RETURN(DiffReport swept, SweepLanes(traced->lanes));
+    swept.exhaustive &= traced->is_elementwise || !samples_.has_open_sizes();
+    if (!swept.same()) return swept;
+    // The programs themselves have the last word.
+    MXREF_ASSIGN_OR_RETURN(
+        const DiffReport sampled,
+        RunSamples(swept.exhaustive
+                       ? std::min<std::int64_t>(3, samples_.count())
+                       : samples_.count()));
+    return sampled.same() && !sampled.exhaustive ? swept : sampled;
+  }
+
+  // Settings that make the difference go when the first program has them.
+  std::vector<std::string> Explain(std::vector<Witness> witnesses) const {
+    std::int64_t elements = 0;
+    for (const Tensor& input : samples_.model()) elements += input.size();
+    for (const auto& settings : Suspects(elements <= kMaxElementsForPairs)) {
+      Comparison other = *this;
+      other.stop_at_mismatch_ = true;
+      absl::Status status;
+      for (const std::string& setting : settings) {
+        status.Update(other.runs_[0].semantics.Set(setting));
+      }
+      const auto fits = [&](const Witness& one) { return other.Fits(one); };
+      if (!status.ok() || !std::ranges::all_of(witnesses, fits)) continue;
+      const absl::StatusOr<DiffReport> rest = other.Find();
+      if (!rest.ok()) continue;
+      if (rest->same()) return settings;
+      // What refutes this suspect spares the sweeps of many others.
+      witnesses.insert(witnesses.end(), rest->witnesses.begin(),
+                       rest->witnesses.end());
+    }
+    return {};
+  }
+
+ private:
+  struct Traced {
+    std::vector<Lane> lanes;
+    // Whether no element moves, so that other sizes have the same lanes.
+    bool is_elementwise = true;
+  };
+
+  // Whether the first program gives what the second gave.
+  bool Fits(const Witness& witness) const {
+    const absl::StatusOr<std::vector<Tensor>> results = Run(0, witness.inputs);
+    if (!results.ok()) return false;
+    const Tensor& result = (*results)[witness.result];
+    const absl::StatusOr<View> element =
+        View::Whole(result.shape())
+            .Slice(witness.index, Shape(witness.index.size(), 1));
+    if (!element.ok()) return false;
+    const absl::StatusOr<Tensor> value = Read(result, *element);
+    return value.ok() && SameElement(*value, witness.got, 0);
+  }
+
+  absl::StatusOr<std::vector<Tensor>> Run(
+      int side, const std::vector<Tensor>& inputs) const {
+    return programs_[side]->Run(inputs, runs_[side]);
+  }
+
+  absl::StatusOr<Traced> ListLanes() const {
+    if (options_.inputs) return Invalid("only the given inputs count");
+    Graph graph;
+    CpuBackend backend(options_.execution);
+    std::array<std::vector<Labels>, 2> labels;
+    for (const int side : {0, 1}) {
+      MXREF_ASSIGN_OR_RETURN(labels[side],
+                             Trace(graph, *programs_[side], samples_.model(),
+                                   runs_[side], backend));
+    }
+    Traced traced;
+    for (const std::vector<Labels>& results : labels) {
+      traced.is_elementwise &=
+          std::ranges::count(results, kNoNode, &Labels::all) == 0;
+    }
+    MXREF_ASSIGN_OR_RETURN(
+        traced.lanes,
+        FindLanes(graph, programs_[0]->arguments(), labels[0], labels[1]));
+    return traced;
+  }
+
+  absl::StatusOr<Sweep> SweepLane(const Lane& lane, bool every_input,
+                                  std::int64_t sample_count) const {
+    const SweepOptions how = {options_.execution, stop_at_mismatch_,
+                              options_.on_progress};
+    // Boundary values refute a wrong explanation sooner.
+    if (!every_input ||
+        (stop_at_mismatch_ && std::int64_t{1} << lane.bits() > sample_count)) {
+      MXREF_ASSIGN_OR_RETURN(
+          const Sweep sweep,
+          SweepSamples(lane, sample_count, options_.seed, how));
+      if (!every_input || sweep.mismatches > 0) return sweep;
+    }
+    return SweepEveryInput(lane, how);
+  }
+
+  absl::StatusOr<DiffReport> SweepLanes(const std::vector<Lane>& lanes) const {
+    DiffReport difference = {.exhaustive = true};
+    std::vector<LaneFinding> findings;
+    std::int64_t budget = kMaxFullSweeps << options_.max_bits;
+    for (const Lane& lane : lanes) {
+      const bool every_input = lane.bits() <= options_.max_bits &&
+                               std::int64_t{1} << lane.bits() <= budget;
+      if (every_input) budget -= std::int64_t{1} << lane.bits();
+      difference.exhaustive &= every_input;
+      MXREF_ASSIGN_OR_RETURN(
+          Sweep sweep,
+          SweepLane(lane, every_input, kMaxLaneSamples / std::ssize(lanes)));
+      difference.tried += sweep.tried;
+      difference.mismatches += sweep.mismatches;
+      for (Finding& finding : sweep.findings) {
+        findings.emplace_back(&lane, std::move(finding));
+      }
+      KeepMostTelling(findings, options_.max_witnesses);
+      if (stop_at_mismatch_ && !difference.same()) break;
+    }
+    for (const auto& [lane, finding] : findings) {
+      MXREF_ASSIGN_OR_RETURN(Witness witness, Confirm(*lane, finding));
+      if (lanes.size() > 1 || programs_[0]->results().size() > 1) {
+        witness.where = Place(witness) + ", " + witness.where;
+      }
+      difference.witnesses.push_back(std::move(witness));
+    }
+    return difference;
+  }
+
+  // Runs the programs themselves on the finding's example.
+  absl::StatusOr<Witness> Confirm(const Lane& lane,
+                                  const Finding& finding) const {
+    MXREF_ASSIGN_OR_RETURN(
+        Witness witness,
+        Describe(programs_[0]->arguments(), samples_.model(), lane, finding));
+    MXREF_ASSIGN_OR_RETURN(const auto want, Run(0, witness.inputs));
+    MXREF_ASSIGN_OR_RETURN(const auto got, Run(1, witness.inputs));
+    MXREF_RETURN_IF_ERROR(SetElements(witness, want[lane.result()],
+                                      got[lane.result()], lane.position()));
+    if (SameElement(witness.want, witness.got, 0)) {
+      return absl::InternalError("a run does not confirm the difference at " +
+                                 witness.where);
+    }
+    return witness;
+  }
+
+  absl::StatusOr<DiffReport> RunSamples(std::int64_t count) const {
+    DiffReport difference = {.exhaustive = samples_.are_all() &&
+                                           count == samples_.count()};
+    for (std::int64_t i = 0; i < count; ++i) {
+      MXREF_ASSIGN_OR_RETURN(const std::vector<Tensor> inputs, samples_.Get(i));
+      const absl::StatusOr<std::vector<Tensor>> want = Run(0, inputs);
+      // Made-up inputs may break what the program assumes, as of an index.
+      if (i > 0 && absl::IsInvalidArgument(want.status())) {
+        difference.exhaustive = false;
+        continue;
+      }
+      const std::string context = "on " + samples_.Name(i);
+      MXREF_RETURN_IF_ERROR(WithContext(want.status(), context));
+      const absl::StatusOr<std::vector<Tensor>> got = Run(1, inputs);
+      MXREF_RETURN_IF_ERROR(WithContext(got.status(), context));
+      for (int r = 0; r < std::ssize(*want); ++r) {
+        const Witness base = {
+            .where = samples_.Name(i), .inputs = inputs, .result = r};
+        MXREF_RETURN_IF_ERROR(Compare((*want)[r], (*got)[r], base, difference));
+      }
+      if (stop_at_mismatch_ && !difference.same()) break;
+      if (options_.on_progress) options_.on_progress(i + 1, count);
+    }
+    return difference;
+  }
+
+  // The first mismatch completes `witness`.
+  absl::Status Compare(const Tensor& want, const Tensor& got, Witness witness,
+                       DiffReport& difference) const {
+    if (want.type() != got.type()) {
+      return Invalid("result %d is %s in %s, and %s in %s", witness.result,
+                     want.type().ToString(), programs_[0]->file_name(),
+                     got.type().ToString(), programs_[1]->file_name());
+    }
+    difference.tried += want.size();
+    std::int64_t first = -1;
+    for (std::int64_t i = 0; i < want.size(); ++i) {
+      if (SameElement(want, got, i)) continue;
+      ++difference.mismatches;
+      if (first < 0) first = i;
+    }
+    if (first < 0 || difference.witnesses.size() >=
+                         std::min<std::size_t>(kMaxSampleWitnesses,
+                                               options_.max_witnesses)) {
+      return absl::OkStatus();
+    }
+    MXREF_RETURN_IF_ERROR(SetElements(witness, want, got, first));
+    const std::string values =
+        DescribeScalars(programs_[0]->arguments(), witness.inputs);
+    witness.where = Place(witness) + ", " +
+                    (values.empty() ? "on " + witness.where : values);
+    difference.witnesses.push_back(std::move(witness));
+    return absl::OkStatus();
+  }
+
+  std::array<const Program*, 2> programs_;
+  std::array<RunOptions, 2> runs_;
+  const DiffOptions& options_;
+  const InputSamples& samples_;
+  bool stop_at_mismatch_ = false;
+};
+
+}  // namespace
+}  // namespace diff
+
+absl::StatusOr<DiffReport> Diff(const Program& before, const Program& after,
+                                const DiffOptions& options) {
+  if (options.max_bits < 0 || options.max_bits > DiffOptions::kMaxBitsLimit) {
+    return Invalid("--max-bits takes 0 to %d", DiffOptions::kMaxBitsLimit);
+  }
+  if (options.max_witnesses < 1) return Invalid("--witnesses takes 1 or more");
+  MXREF_RETURN_IF_ERROR(diff::CheckPorts("argument", before, before.arguments(),
+                                         after, after.arguments()));
+  MXREF_RETURN_IF_ERROR(diff::CheckPorts("result", before, before.results(),
+                                         after, after.results()));
+  if (before.results().empty()) {
+    return Invalid("%s has no result to compare", before.file_name());
+  }
+  CpuBackend golden(options.execution);
+  DiffOptions quiet = options;
+  quiet.run.on_warning = {};
+  quiet.run.on_op = {};
+  if (quiet.run.backend == nullptr) quiet.run.backend = &golden;
+  MXREF_ASSIGN_OR_RETURN(const diff::InputSamples samples,
+                         diff::InputSamples::Make(before, quiet));
+  const diff::Comparison comparison(before, after, quiet, samples);
+  MXREF_ASSIGN_OR_RETURN(DiffReport difference, comparison.Find());
+  if (difference.same()) return difference;
+  difference.explanation = comparison.Explain(difference.witnesses);
+  return difference;
+}
+
+}  // namespace mxref

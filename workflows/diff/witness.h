@@ -1,0 +1,33 @@
+// Puts differences into words.
+
+#ifndef MXREF_WORKFLOWS_DIFF_WITNESS_H_
+#define MXREF_WORKFLOWS_DIFF_WITNESS_H_
+
+#include <cstddef>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "mxref/workflows/diff.h"
+#include "workflows/diff/sweep.h"
+
+namespace mxref::diff {
+
+using LaneFinding = std::pair<const Lane*, Finding>;
+
+// Leaves `limit` findings at most, in their order. Each pair of results is
+// shown once before any is shown twice, the most frequent first.
+void KeepMostTelling(std::vector<LaneFinding>& findings, std::size_t limit);
+
+// All but `index`, `want` and `got`. Its inputs have the types of `model`.
+absl::StatusOr<Witness> Describe(const std::vector<Port>& arguments,
+                                 const std::vector<Tensor>& model,
+                                 const Lane& lane, const Finding& finding);
+
+// "x = 1, scale = 4" if all inputs are scalars; else empty.
+std::string DescribeScalars(const std::vector<Port>& arguments,
+                            const std::vector<Tensor>& inputs);
+
+}  // namespace mxref::diff
+
+#endif  // MXREF_WORKFLOWS_DIFF_WITNESS_H_
