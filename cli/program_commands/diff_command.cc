@@ -51,11 +51,12 @@ Json ToJson(const DiffReport& difference) {
           {"explanation", difference.explanation}};
 }
 
-void Print(const DiffReport& difference) {
+void Print(const DiffReport& difference, bool bounds) {
   const char* coverage =
       difference.exhaustive ? "every input was tried" : "not exhaustive";
   if (difference.same()) {
-    absl::PrintF("same in all %d cases (%s)\n", difference.tried, coverage);
+    absl::PrintF("%s in all %d cases (%s)\n", bounds ? "within bounds" : "same",
+                 difference.tried, coverage);
     return;
   }
   absl::PrintF("differs in %d of %d cases (%s)\n", difference.mismatches,
@@ -87,6 +88,9 @@ class DiffCommand : public Command {
     flags.Option("--save-after", "FILE", &saved_after_, "Keep what it prints");
     flags.Option("--reproducer", "FILE", &reproducer_,
                  "If they differ, write a program that fails 'mxref test'");
+    flags.Switch("--bounds", &bounds_,
+                 "Allow the error bounds of 'mxref check', as for a pass that "
+                 "reorders sums");
     flags.Option("--witnesses", "N", &witnesses_,
                  "How many to list (default: 12)");
     flags.Option("--max-bits", "N", &max_bits_,
@@ -132,7 +136,7 @@ class DiffCommand : public Command {
     if (json_) {
       PrintJson(ToJson(difference));
     } else {
-      Print(difference);
+      Print(difference, bounds_);
     }
     return difference.same() ? Outcome::kAgrees : Outcome::kDisagrees;
   }
@@ -193,6 +197,7 @@ class DiffCommand : public Command {
         .on_progress = [&](std::int64_t done, std::int64_t total) {
           bar.Update(done, total);
         }};
+    if (bounds_) options.bounds = {setup.target, setup.execution};
     if (!inputs_.empty()) {
       MXREF_ASSIGN_OR_RETURN(options.inputs,
                              ReadPorts(before.arguments(), inputs_));
@@ -212,6 +217,7 @@ class DiffCommand : public Command {
   std::int64_t seed_ = 0;
   std::int64_t dynamic_size_ = DiffOptions().dynamic_size;
   std::vector<std::string> inputs_;
+  bool bounds_ = false;
   bool json_ = false;
   RunFlags run_;
 };

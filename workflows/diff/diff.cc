@@ -104,7 +104,10 @@ class Comparison {
     if (!traced.ok()) return RunSamples(samples_.count());
     MXREF_ASSIGN_OR_RETURN(DiffReport swept, SweepLanes(traced->lanes));
     swept.exhaustive &= traced->is_elementwise || !samples_.has_open_sizes();
-    if (!swept.same()) return swept;
+    if (!swept.same()) {
+      if (!options_.bounds) return swept;
+      return RunSamples(samples_.count(), swept.witnesses);
+    }
     // The programs themselves have the last word.
     MXREF_ASSIGN_OR_RETURN(
         const DiffReport sampled,
@@ -245,35 +248,64 @@ class Comparison {
     return witness;
   }
 
-  absl::StatusOr<DiffReport> RunSamples(std::int64_t count) const {
+  // The results of the first program, with bounds if those are asked for.
+  absl::StatusOr<std::vector<BoundedTensor>> Want(
+      const std::vector<Tensor>& inputs) const {
+    if (options_.bounds) {
+      return RunWithBounds(
+          [&](Backend& backend) {
+            RunOptions run = runs_[0];
+            run.backend = &backend;
+            return programs_[0]->Run(inputs, run);
+          },
+          *options_.bounds);
+    }
+    MXREF_ASSIGN_OR_RETURN(std::vector<Tensor> results, Run(0, inputs));
+    std::vector<BoundedTensor> exact;
+    exact.reserve(results.size());
+    for (Tensor& result : results) exact.push_back({std::move(result)});
+    return exact;
+  }
+
+  // The first `count` samples, and then the inputs of `suspects`.
+  absl::StatusOr<DiffReport> RunSamples(
+      std::int64_t count, const std::vector<Witness>& suspects = {}) const {
     DiffReport difference = {.exhaustive = samples_.are_all() &&
                                            count == samples_.count()};
-    for (std::int64_t i = 0; i < count; ++i) {
-      MXREF_ASSIGN_OR_RETURN(const std::vector<Tensor> inputs, samples_.Get(i));
-      const absl::StatusOr<std::vector<Tensor>> want = Run(0, inputs);
+    const std::int64_t total = count + std::ssize(suspects);
+    for (std::int64_t i = 0; i < total; ++i) {
+      Witness base;
+      if (i < count) {
+        base.where = samples_.Name(i);
+        MXREF_ASSIGN_OR_RETURN(base.inputs, samples_.Get(i));
+      } else {
+        const Witness& suspect = suspects[i - count];
+        base.where = "an input with " + suspect.where;
+        base.inputs = suspect.inputs;
+      }
+      const auto want = Want(base.inputs);
       // Made-up inputs may break what the program assumes, as of an index.
       if (i > 0 && absl::IsInvalidArgument(want.status())) {
         difference.exhaustive = false;
         continue;
       }
-      const std::string context = "on " + samples_.Name(i);
-      MXREF_RETURN_IF_ERROR(WithContext(want.status(), context));
-      const absl::StatusOr<std::vector<Tensor>> got = Run(1, inputs);
-      MXREF_RETURN_IF_ERROR(WithContext(got.status(), context));
-      for (int r = 0; r < std::ssize(*want); ++r) {
-        const Witness base = {
-            .where = samples_.Name(i), .inputs = inputs, .result = r};
-        MXREF_RETURN_IF_ERROR(Compare((*want)[r], (*got)[r], base, difference));
+      MXREF_RETURN_IF_ERROR(WithContext(want.status(), "on " + base.where));
+      const absl::StatusOr<std::vector<Tensor>> got = Run(1, base.inputs);
+      MXREF_RETURN_IF_ERROR(WithContext(got.status(), "on " + base.where));
+      for (; base.result < std::ssize(*want); ++base.result) {
+        MXREF_RETURN_IF_ERROR(Compare((*want)[base.result], (*got)[base.result],
+                                      base, difference));
       }
       if (stop_at_mismatch_ && !difference.same()) break;
-      if (options_.on_progress) options_.on_progress(i + 1, count);
+      if (options_.on_progress) options_.on_progress(i + 1, total);
     }
     return difference;
   }
 
   // The first mismatch completes `witness`.
-  absl::Status Compare(const Tensor& want, const Tensor& got, Witness witness,
-                       DiffReport& difference) const {
+  absl::Status Compare(const BoundedTensor& allowed, const Tensor& got,
+                       Witness witness, DiffReport& difference) const {
+    const Tensor& want = allowed.value;
     if (want.type() != got.type()) {
       return Invalid("result %d is %s in %s, and %s in %s", witness.result,
                      want.type().ToString(), programs_[0]->file_name(),
@@ -283,6 +315,7 @@ class Comparison {
     std::int64_t first = -1;
     for (std::int64_t i = 0; i < want.size(); ++i) {
       if (SameElement(want, got, i)) continue;
+      if (allowed.lower && allowed.Admits(got, i)) continue;
       ++difference.mismatches;
       if (first < 0) first = i;
     }
@@ -332,7 +365,7 @@ absl::StatusOr<DiffReport> Diff(const Program& before, const Program& after,
                          diff::InputSamples::Make(before, quiet));
   const diff::Comparison comparison(before, after, quiet, samples);
   MXREF_ASSIGN_OR_RETURN(DiffReport difference, comparison.Find());
-  if (difference.same()) return difference;
+  if (difference.same() || options.bounds) return difference;
   difference.explanation = comparison.Explain(difference.witnesses);
   return difference;
 }

@@ -78,6 +78,12 @@ absl::StatusOr<std::vector<Tensor>> InputSamples::FromBits(
   return inputs;
 }
 
+// Not under bounds: a sum of such values overflows in one order and not in
+// another.
+bool InputSamples::IsAllBoundaries(std::int64_t sample) const {
+  return sample % kTurns == kBoundaries && !options_.bounds;
+}
+
 absl::StatusOr<std::vector<Tensor>> InputSamples::Get(
     std::int64_t sample) const {
   if (are_all_) return FromBits(sample);
@@ -88,7 +94,7 @@ absl::StatusOr<std::vector<Tensor>> InputSamples::Get(
     const std::int64_t size = inputs[k].part_count();
     if (codes.empty() || size == 0) continue;
     const RandomStream random(options_.seed + sample, inputs.size() + k);
-    const bool everywhere = sample % kTurns == kBoundaries;
+    const bool everywhere = IsAllBoundaries(sample);
     for (std::int64_t i = 0; i < (everywhere ? size : 1 + size / 4096); ++i) {
       const std::uint64_t bits = random.Bits(2 * i);
       inputs[k].SetCode(everywhere ? i : random.Bits(2 * i + 1) % size,
@@ -104,7 +110,7 @@ std::string InputSamples::Name(std::int64_t sample) const {
   if (options_.inputs) return "the given inputs";
   if (are_all_) return absl::StrFormat("inputs with the bits 0x%x", sample);
   const std::uint64_t seed = options_.seed + sample;
-  if (sample % kTurns == kBoundaries) return "boundary values";
+  if (IsAllBoundaries(sample)) return "boundary values";
   return absl::StrFormat("the inputs of --seed %d%s", seed,
                          sample % kTurns == kSeeded ? "" : " with specials");
 }

@@ -35,6 +35,7 @@ class InputSamples {
   InputSamples(const Program& program, const DiffOptions& options)
       : program_(program), options_(options) {}
 
+  bool IsAllBoundaries(std::int64_t sample) const;
   absl::StatusOr<std::vector<Tensor>> Seeded(std::int64_t sample) const;
   absl::StatusOr<std::vector<Tensor>> FromBits(std::uint64_t bits) const;
 

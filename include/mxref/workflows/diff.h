@@ -15,6 +15,7 @@
 #include <string>
 #include <vector>
 
+#include "mxref/compare/bounds.h"
 #include "mxref/interpreter/program.h"
 #include "mxref/numerics/execution.h"
 
@@ -29,6 +30,8 @@ struct DiffOptions {
   // Every input is tried where an element of a result depends on no more bits.
   int max_bits = kMaxBitsLimit;
   int max_witnesses = 12;
+  // If given, the second program may stray within the bounds of the first.
+  std::optional<BoundsOptions> bounds = std::nullopt;
   std::uint64_t seed = 0;
   // For each size that the signature leaves open.
   std::int64_t dynamic_size = 64;
