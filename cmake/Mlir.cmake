@@ -33,7 +33,7 @@ endfunction()
 set(roots MLIRParser LLVMCore LLVMAsmParser LLVMBitReader LLVMBitWriter)
 set(c_api "")
 foreach(dialect IN ITEMS AMDGPU Affine Arith Bufferization Complex ControlFlow
-    Func GPU Index LLVM Linalg Math MemRef SCF Tensor UB Vector)
+    Func GPU Index LLVM Linalg Math MemRef ROCDL SCF Tensor UB Vector)
   list(APPEND roots MLIR${dialect}Dialect)
   get_target_property(file MLIRCAPI${dialect} LOCATION)
   list(APPEND c_api ${file})

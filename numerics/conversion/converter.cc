@@ -6,6 +6,7 @@
 #include <optional>
 #include <variant>
 
+#include "numerics/conversion/integer_cast.h"
 #include "numerics/conversion/plain.h"
 
 namespace mxref::conversion {
@@ -83,6 +84,8 @@ void Converter::Run(const void* source, void* destination, std::int64_t count,
   auto* out = static_cast<std::byte*>(destination);
   if (from_ == to_) {
     std::copy_n(in, count * from_.bytes(), out);
+  } else if ((from_.is_integer() || from_.is_bool()) && to_.is_integer()) {
+    CastIntegers(in, from_, out, to_, count, isa_);
   } else if (step_count_ == 0) {
     ConvertPlainly(in, from_, out, to_, count, policy_, random);
   } else {

@@ -14,7 +14,7 @@ namespace mxref::diff {
 namespace {
 
 // A batch's values stay in the cache.
-constexpr std::int64_t kBatch = 1 << 14;
+constexpr std::int64_t kBatch = 1 << 15;
 constexpr std::int64_t kBatchesPerRound = 256;
 // A stretch with more pieces than this is reported as a whole.
 constexpr std::size_t kMaxPieces = 4;

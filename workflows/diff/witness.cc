@@ -88,11 +88,12 @@ absl::StatusOr<std::vector<Tensor>> ExampleInputs(
 
 void KeepMostTelling(std::vector<LaneFinding>& findings, std::size_t limit) {
   if (findings.size() <= limit) return;
-  std::map<std::pair<const Lane*, std::array<std::uint64_t, 2>>,
+  std::map<std::tuple<const Lane*, std::array<std::uint64_t, 2>, bool>,
            std::vector<std::size_t>>
       groups;
   for (std::size_t i = 0; i < findings.size(); ++i) {
-    groups[{findings[i].first, findings[i].second.results}].push_back(i);
+    const auto& [lane, finding] = findings[i];
+    groups[{lane, finding.results, finding.varies}].push_back(i);
   }
   // The middle of a group comes first: there a scale is near 1.
   std::vector<std::tuple<std::int64_t, std::int64_t, std::size_t>> ranking;

@@ -22,6 +22,7 @@
 #include "mlir-c/Dialect/Linalg.h"
 #include "mlir-c/Dialect/Math.h"
 #include "mlir-c/Dialect/MemRef.h"
+#include "mlir-c/Dialect/ROCDL.h"
 #include "mlir-c/Dialect/SCF.h"
 #include "mlir-c/Dialect/Tensor.h"
 #include "mlir-c/Dialect/UB.h"
@@ -183,9 +184,9 @@ void RegisterAll(mlir::DialectRegistry& registry) {
         mlirGetDialectHandle__func__, mlirGetDialectHandle__gpu__,
         mlirGetDialectHandle__index__, mlirGetDialectHandle__llvm__,
         mlirGetDialectHandle__linalg__, mlirGetDialectHandle__math__,
-        mlirGetDialectHandle__memref__, mlirGetDialectHandle__scf__,
-        mlirGetDialectHandle__tensor__, mlirGetDialectHandle__ub__,
-        mlirGetDialectHandle__vector__}) {
+        mlirGetDialectHandle__memref__, mlirGetDialectHandle__rocdl__,
+        mlirGetDialectHandle__scf__, mlirGetDialectHandle__tensor__,
+        mlirGetDialectHandle__ub__, mlirGetDialectHandle__vector__}) {
     mlirDialectHandleInsertDialect(handle(), MlirDialectRegistry{&registry});
   }
 }

@@ -108,7 +108,7 @@ Kernel PrepareTruncate(Op& op) {
   };
 }
 
-// MLIR does not verify this op, whose dialect is not registered.
+// MLIR lets this op take any type.
 absl::StatusOr<Kernel> PrepareTruncateTowardZero(Op& op) {
   const TensorType scalar = {kF32, {}};
   if (op.operand_type(0).tensor_type() != scalar ||
