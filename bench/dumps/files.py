@@ -31,7 +31,9 @@ def write_product(folder: Path, lhs: Operand, rhs: Operand, result: str) -> list
     k, j = (x.k_last + (batch > 1) for x in (lhs, rhs))
     b = "0" if batch > 1 else ""
     if lhs.scales is None:
-        op = f"dot_general %a0, %a1, batching_dims = [{b}] x [{b}], contracting_dims = [{k}] x [{j}]"
+        op = (
+            f"dot_general %a0, %a1, batching_dims = [{b}] x [{b}], contracting_dims = [{k}] x [{j}]"
+        )
         declaration = ""
     else:
         op = (

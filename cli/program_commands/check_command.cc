@@ -33,6 +33,7 @@ Json ToJson(const Verdict& verdict) {
   json["decided_by"] = BasisName(verdict.basis);
   json["reason"] = verdict.reason;
   json["diagnosis"] = verdict.cause ? Json(verdict.diagnosis) : Json();
+  json["also_fits"] = verdict.also_fits;
   json["reproduced_by"] = OrNull(verdict.reproduced_by);
   json["error"] = ToJson(verdict.error);
   json["correct_error"] = ToJson(verdict.correct_error);
@@ -79,7 +80,8 @@ class CheckCommand : public Command {
       }
       MXREF_ASSIGN_OR_RETURN(page, outputs.Add(*html_));
     }
-    MXREF_ASSIGN_OR_RETURN(const DeviceVerdict outcome, Judge(setup, on_device));
+    MXREF_ASSIGN_OR_RETURN(const DeviceVerdict outcome,
+                           Judge(setup, on_device));
     const Verdict& verdict = outcome.verdict;
     if (html_) MXREF_RETURN_IF_ERROR(page->Append(ToHtml(verdict)));
     MXREF_RETURN_IF_ERROR(outputs.Commit());
@@ -112,7 +114,8 @@ class CheckCommand : public Command {
       return CheckProgramOn(*setup.backend, program, inputs, options,
                             setup.options);
     }
-    MXREF_ASSIGN_OR_RETURN(PortReadOptions read, inputs_.Options(setup.execution));
+    MXREF_ASSIGN_OR_RETURN(PortReadOptions read,
+                           inputs_.Options(setup.execution));
     read.noun = "result";
     const absl::StatusOr<std::vector<Tensor>> actual =
         ReadPorts(program.results(), actual_, read);

@@ -73,10 +73,10 @@ class BoundsBackend : public Backend {
     if (result.size() == 0) return result;
     if (!IsFloatSum(contraction)) {
       Contraction copy = contraction;
-      const bool exact =
-          !result.element_type().is_complex() &&
-          std::ranges::none_of(TensorsOf(copy),
-                               [](Tensor* x) { return IsUncertain(*x); });
+      const bool exact = !result.element_type().is_complex() &&
+                         std::ranges::none_of(TensorsOf(copy), [](Tensor* x) {
+                           return IsUncertain(*x);
+                         });
       if (exact) return result;
       MXREF_ASSIGN_OR_RETURN(Intervals all,
                              Unbounded(result, options_.execution));
@@ -133,7 +133,8 @@ class BoundsBackend : public Backend {
 
   static absl::StatusOr<Tensor> Attached(Tensor x, Intervals intervals) {
     // Index arithmetic stays as fast as it is without bounds.
-    if (!IsInexactType(x) && !HasIntervals(x) && intervals.AllPoints()) return x;
+    if (!IsInexactType(x) && !HasIntervals(x) && intervals.AllPoints())
+      return x;
     if (!x.is_unique()) {
       MXREF_ASSIGN_OR_RETURN(x, x.Clone());
     }
@@ -174,8 +175,9 @@ class BoundsBackend : public Backend {
       MXREF_ASSIGN_OR_RETURN(
           moved, Intervals::Around(
                      result, options_.execution, [&](std::int64_t i, Interval) {
-                       return !is_put && (*positions)[i].is_point() ? moved[i]
-                                                                    : Interval();
+                       return !is_put && (*positions)[i].is_point()
+                                  ? moved[i]
+                                  : Interval();
                      }));
     }
     return Attached(std::move(result), std::move(moved));
@@ -234,8 +236,9 @@ bool BoundedTensor::Admits(const Tensor& actual, std::int64_t position) const {
   const int parts = value.element_type().is_complex() ? 2 : 1;
   bool equal = true;
   for (std::int64_t i = parts * position; i < parts * (position + 1); ++i) {
-    equal &= actual.GetCode(i) == value.GetCode(i) ||
-             (std::isnan(actual.GetDouble(i)) && std::isnan(value.GetDouble(i)));
+    equal &=
+        actual.GetCode(i) == value.GetCode(i) ||
+        (std::isnan(actual.GetDouble(i)) && std::isnan(value.GetDouble(i)));
   }
   if (equal || !lower) return equal;
   const bounds::Interval range{lower->span<double>()[position],

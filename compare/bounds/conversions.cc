@@ -23,7 +23,8 @@ Interval CodesOf(Interval x, const ElementType& type) {
 
 Interval ValuesOf(Interval codes, const ElementType& type) {
   if (!type.is_float()) return UnlessWrapped(codes, type);
-  if (codes.hi > static_cast<double>(type.format().max_finite_code())) return {};
+  if (codes.hi > static_cast<double>(type.format().max_finite_code()))
+    return {};
   const auto value = [&](double code) {
     return ToDouble(type.format(), static_cast<std::uint64_t>(code));
   };

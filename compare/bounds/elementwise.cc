@@ -84,11 +84,11 @@ std::optional<Interval> Exact(Elementwise op, const Arguments& x,
 
 // Whether a math function takes its extremes at the corners of `x`.
 bool IsMonotonic(Elementwise op, const Arguments& x) {
-  if (IsOneOf(op, {kSqrt,  kCbrt,   kExp,     kExp2,     kExp10,    kExpm1,
-                   kLog,   kLog2,   kLog10,   kLog1p,    kLogistic, kAsin,
-                   kAcos,  kAtan,   kSinh,    kTanh,     kAsinh,    kAcosh,
-                   kAtanh, kErf,    kErfc,    kErfInv,   kErfcInv,  kErfcx,
-                   kSign,  kCeil,   kFloor,   kTrunc,    kNormalCdf})) {
+  if (IsOneOf(op, {kSqrt,  kCbrt, kExp,   kExp2,   kExp10,    kExpm1,
+                   kLog,   kLog2, kLog10, kLog1p,  kLogistic, kAsin,
+                   kAcos,  kAtan, kSinh,  kTanh,   kAsinh,    kAcosh,
+                   kAtanh, kErf,  kErfc,  kErfInv, kErfcInv,  kErfcx,
+                   kSign,  kCeil, kFloor, kTrunc,  kNormalCdf})) {
     return true;
   }
   if (IsOneOf(op, {kRoundHalfAway, kRoundHalfEven, kNormalCdfInv})) return true;
@@ -233,9 +233,8 @@ class MapRule {
       return x[1].lo > 0 ? Absolute(x[0]) : Negated(Absolute(x[0]));
     }
     const std::optional<Interval> exact =
-        op_ == kFma
-            ? Sum(Carried(Product(x[0], x[1]), working, policy_), x[2])
-            : Exact(op_, x, same_operands_);
+        op_ == kFma ? Sum(Carried(Product(x[0], x[1]), working, policy_), x[2])
+                    : Exact(op_, x, same_operands_);
     // The ends were rounded to f64, and an f64 product may be fused unrounded.
     const bool inexact = working == kF64 ? op_ == kMultiply : !certain;
     return exact && inexact && op_ <= kFma ? Widened(*exact, 0x1p-52) : exact;

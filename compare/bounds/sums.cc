@@ -238,9 +238,10 @@ absl::StatusOr<Sums> Sums::Of(const Contraction& contraction,
     MXREF_ASSIGN_OR_RETURN(const Magnitudes magnitudes,
                            MagnitudesOf(x, raise, execution));
     *tensors[i] = *ceilings[i] = magnitudes.values;
-    const bool flushes = magnitudes.has_subnormals &&
-                         (all_flush || x.element_type().format().min_exponent() <=
-                                           kF32.min_exponent());
+    const bool flushes =
+        magnitudes.has_subnormals &&
+        ((all_flush && x.element_type() == route->lhs) ||
+         x.element_type().format().min_exponent() <= kF32.min_exponent());
     if (!flushes && !IsUncertain(x)) continue;
     uncertain = true;
     MXREF_ASSIGN_OR_RETURN(*ceilings[i], Ceilings(x, magnitudes.values, flushes,
@@ -274,8 +275,8 @@ absl::StatusOr<Intervals> Bound(const primitive::Reduce& reduce,
     op = op == kAnd || op == kMultiply || op == kMinimum ? kMinimum : kMaximum;
   }
   // Without a rule, the sums of the ends tell whether a term is uncertain.
-  const bool has_rule =
-      (op == kAdd && !type.is_bool()) || (op >= kMaximum && op <= kMinimumNumber);
+  const bool has_rule = (op == kAdd && !type.is_bool()) ||
+                        (op >= kMaximum && op <= kMinimumNumber);
   Intervals ends;
   MXREF_ASSIGN_OR_RETURN(ends.lo, fold(has_rule ? op : kAdd, x.lo, initial.lo));
   MXREF_ASSIGN_OR_RETURN(ends.hi, fold(has_rule ? op : kAdd, x.hi, initial.hi));
@@ -284,11 +285,10 @@ absl::StatusOr<Intervals> Bound(const primitive::Reduce& reduce,
     for (std::size_t k = 0; k < 2; ++k) {
       MXREF_ASSIGN_OR_RETURN(
           const Intervals sizes,
-          Intervals::Around(step.operands[k], step.execution,
-                            [&](std::int64_t i, Interval) {
-                              return Interval::Point(
-                                  step.inputs[k][i].magnitude());
-                            }));
+          Intervals::Around(
+              step.operands[k], step.execution, [&](std::int64_t i, Interval) {
+                return Interval::Point(step.inputs[k][i].magnitude());
+              }));
       largest.push_back(sizes.hi);
     }
     Intervals magnitudes;

@@ -67,7 +67,7 @@ class Judge {
       verdict_.error = evidence_.error;
       verdict_.correct_error = evidence_.correct_error;
     }
-    if (equals_chip && evidence_.violations == 0) {
+    if (equals_chip && evidence_.violations == 0 && !evidence_.too_large) {
       Decide(true, Basis::kEquality,
              absl::StrFormat("%s equals the model of %s", ElementsCompared(),
                              *verdict_.reproduced_by));
@@ -101,8 +101,8 @@ class Judge {
                              .error_map = options_.error_map,
                              .execution = options_.execution};
       if (!suspects.empty()) {
-        MXREF_ASSIGN_OR_RETURN(Tensor bounds,
-                               Tensor::Uninitialized(kF64, suspects[i].shape()));
+        MXREF_ASSIGN_OR_RETURN(
+            Tensor bounds, Tensor::Uninitialized(kF64, suspects[i].shape()));
         std::ranges::transform(
             suspects[i].span<std::uint8_t>(),
             bounds.mutable_span<double>().begin(), [](std::uint8_t suspect) {
@@ -149,8 +149,9 @@ class Judge {
       const Strides strides = RowMajorStrides(tensor.comparison.type.shape);
       Positions& positions = focus.emplace_back();
       for (const Difference& worst : tensor.comparison.worst) {
-        positions.push_back(std::inner_product(
-            strides.begin(), strides.end(), worst.index.begin(), std::int64_t{0}));
+        positions.push_back(std::inner_product(strides.begin(), strides.end(),
+                                               worst.index.begin(),
+                                               std::int64_t{0}));
       }
     }
     return focus;
@@ -158,18 +159,21 @@ class Judge {
 
   absl::Status OpenLabs(const std::vector<Positions>& focus) {
     MXREF_ASSIGN_OR_RETURN(
-        probe_, Lab::Create(subject_, subject_.direct ? kProbeSide : kWitnessSide,
-                            focus));
+        probe_,
+        Lab::Create(subject_, subject_.direct ? kProbeSide : kWitnessSide,
+                    focus));
     if (subject_.direct) {
-      MXREF_ASSIGN_OR_RETURN(witness_, Lab::Create(subject_, kWitnessSide, focus));
+      MXREF_ASSIGN_OR_RETURN(witness_,
+                             Lab::Create(subject_, kWitnessSide, focus));
     }
     return absl::OkStatus();
   }
 
   std::string ElementsCompared() {
     if (!predicted_.empty()) return "every element";
-    return absl::StrFormat("every element is within its bound, and a sample of %s",
-                           Count(witness().observed().size()));
+    return absl::StrFormat(
+        "every element is within its bound, and a sample of %s",
+        Count(witness().observed().size()));
   }
 
   absl::StatusOr<bool> EqualsClosestChip() {
@@ -179,7 +183,8 @@ class Judge {
     }
     const Fit& fit = closest_.fit;
     if (!closest_.order.chip || 5 * fit.unequal > 4 * fit.count) return false;
-    if (!options_.target.chip && subject_.direct && subject_.work > kCheapWork) {
+    if (!options_.target.chip && subject_.direct &&
+        subject_.work > kCheapWork) {
       return fit.unequal == 0;
     }
     MXREF_ASSIGN_OR_RETURN(predicted_, subject_.Run(closest_.order));
@@ -198,7 +203,8 @@ class Judge {
     std::int64_t elements = 0;
     for (const Tensor& result : subject_.golden) elements += result.size();
     const auto some = [&](std::int64_t count) {
-      return absl::StrFormat("%s of %s elements %s", Count(count), Count(elements),
+      return absl::StrFormat("%s of %s element%s %s", Count(count),
+                             Count(elements), elements == 1 ? "" : "s",
                              count == 1 ? "is" : "are");
     };
     if (evidence_.violations > 0) {
@@ -213,7 +219,8 @@ class Judge {
       Decide(false, Basis::kStatistics,
              some(evidence_.suspect_count) +
                  " much farther off than correct orders put any");
-    } else if (subject_.direct || evidence_.wide_bounds > evidence_.wide_limits) {
+    } else if (subject_.direct ||
+               evidence_.wide_bounds > evidence_.wide_limits) {
       Decide(true, Basis::kStatistics,
              "every element is within its bound, and the error is no larger "
              "than that of correct orders");
@@ -264,17 +271,36 @@ class Judge {
       return absl::OkStatus();
     }
     MXREF_RETURN_IF_ERROR(LookForTiles());
+    if (!verdict_.ok && !verdict_.cause)
+      MXREF_RETURN_IF_ERROR(LookForNarrowValues());
     if (verdict_.ok || verdict_.cause) return absl::OkStatus();
     verdict_.cause = "unknown";
     verdict_.diagnosis = "no known fault gives this output";
     for (std::size_t i = 0; i < evidence_.suspects.size(); ++i) {
       if (FocusOn(evidence_.suspects[i]).empty()) continue;
-      absl::StrAppendFormat(&verdict_.diagnosis, "; result %d is wrong in %s", i,
-                            DescribePlaces(evidence_.suspects[i]));
+      absl::StrAppendFormat(&verdict_.diagnosis, "; result %d is wrong in %s",
+                            i, DescribePlaces(evidence_.suspects[i]));
     }
     if (probe_->exhausted()) {
       verdict_.warnings.emplace_back(
           "the program is too large to try every fault; try smaller inputs");
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status LookForNarrowValues() {
+    constexpr double kClose = 0.05;
+    if (!subject_.direct) return absl::OkStatus();
+    MXREF_ASSIGN_OR_RETURN(const auto golden, witness().Predict({}, {}));
+    const Fit fit = Fit::Between(golden, witness().observed());
+    const std::optional<FloatFormat> format =
+        TelltaleFormat(witness().observed(), golden);
+    if (format && fit.unequal >= kLeastWitnesses && fit.distance < kClose) {
+      verdict_.cause = "narrow-accumulator";
+      verdict_.diagnosis = absl::StrFormat(
+          "all %s sampled elements are %s values near the right ones, though "
+          "no usual step along K gives them",
+          Count(fit.count), ElementType(*format).name());
     }
     return absl::OkStatus();
   }
@@ -288,6 +314,7 @@ class Judge {
              "order comes close");
     }
     verdict_.cause = found.trial.cause;
+    verdict_.also_fits = found.rivals;
     verdict_.diagnosis = absl::StrFormat(
         "%s. That gives %s of %s sampled elements bit for bit%s",
         found.trial.detail, Count(fit.count - fit.unequal), Count(fit.count),

@@ -11,9 +11,9 @@ namespace {
 
 // Of two faults that fit equally well, the earlier is named.
 constexpr void (*kFaults[])(const Clues&, Trials&) = {
-    OutputTruncated, ScalesIgnored,    ScaleBias,    NibbleOrder,
-    FormatConfusion, OutputTransposed, KTailDropped, OtherPolicy,
-    ScaleLayout,     NarrowAccumulator};
+    OutputTruncated, ScalesIgnored,    ScaleBias,        NibbleOrder,
+    FormatConfusion, OutputTransposed, KTailDropped,     OtherPolicy,
+    ScaleLayout,     Dequantization,   NarrowAccumulator};
 
 // An explanation leaves at most this share of the distance to a correct order.
 constexpr double kUnexplainedShare = 1.0 / 8;
@@ -48,7 +48,8 @@ std::vector<Target> Chips(const Subject& subject) {
       chips.push_back({chips[i].chip, true});
     }
   }
-  std::erase_if(chips, [&](const Target& chip) { return !Runs(subject, chip); });
+  std::erase_if(chips,
+                [&](const Target& chip) { return !Runs(subject, chip); });
   return chips;
 }
 
@@ -81,7 +82,7 @@ bool IsCloser(const Fit& a, const Fit& b) {
 
 Clues CluesOf(const Subject& subject, const Lab& lab) {
   return {subject.contraction, lab.sample(), lab.observed(),
-          subject.golden[0].type()};
+          subject.golden[0].type(), subject.converted};
 }
 
 // How far the first chip's one chain is from golden.
@@ -91,6 +92,30 @@ double OrderNoise(const Subject& subject, Lab& lab) {
   const auto golden = lab.Predict({}, {});
   const auto chain = lab.Predict({}, chips[0]);
   return golden.ok() && chain.ok() ? Fit::Between(*golden, *chain).distance : 0;
+}
+
+// One trial of each other cause that comes as close as the best.
+std::vector<std::string> Rivals(const Subject& subject, Lab& lab,
+                                const Trials& trials, const Explanation& best) {
+  constexpr double kSmallWork = 1e6;
+  std::vector<std::string> causes = {best.trial.cause};
+  std::vector<std::string> rivals;
+  for (const Trial& trial : trials) {
+    // Among many outputs, only a factor of two has more than one explanation.
+    const bool worthwhile =
+        subject.work < kSmallWork ||
+        (best.trial.cause == "scale-bias" && trial.cause == "format-confusion");
+    if (!worthwhile || std::ranges::count(causes, trial.cause) > 0 ||
+        (best.trial.cause == "output-truncated" &&
+         trial.setting == "rounding=toward-zero") ||
+        lab.Try(trial, best.outcome.order).distance >
+            best.outcome.fit.distance + kCloseEnough / 1000) {
+      continue;
+    }
+    causes.push_back(trial.cause);
+    rivals.push_back(trial.cause + ": " + trial.detail);
+  }
+  return rivals;
 }
 
 }  // namespace
@@ -144,14 +169,14 @@ std::optional<Explanation> Explain(const Subject& subject, const Labs& labs,
   const double noise = OrderNoise(subject, labs.probe);
   std::vector<Target> orders = {Target()};
   if (noise > baseline.distance / 1000) orders.push_back(Chips(subject)[0]);
-  const double limit = std::min(kUnexplainedShare * baseline.distance,
-                                kCloseEnough + 3 * noise);
+  const double limit =
+      std::min(kUnexplainedShare * baseline.distance, kCloseEnough + 3 * noise);
 
   const auto distance = [](const Explanation& e) {
     return e.outcome.fit.distance;
   };
   std::vector<Explanation> ranked;
-  for (Trial& trial : trials) {
+  for (const Trial& trial : trials) {
     if (subtle_only && !trial.subtle) continue;
     // A narrow sum that stalls is far off, but only in the result's own type.
     if (trial.subtle && trial.sum && baseline.distance > kUnrelated &&
@@ -166,9 +191,14 @@ std::optional<Explanation> Explain(const Subject& subject, const Labs& labs,
     }
     ranked.insert(
         std::ranges::upper_bound(ranked, best.fit.distance, {}, distance),
-        {std::move(trial), best});
+        {trial, best});
     if (ranked.size() > kRefined) ranked.pop_back();
     if (best.fit.distance <= limit / 100) break;
+  }
+  // An order's noise can hide a subtle fault from the ranking.
+  for (const Trial& trial : trials) {
+    if (trial.subtle && !trial.sum)
+      ranked.push_back({trial, {{}, labs.probe.Try(trial, {})}});
   }
   for (Explanation& candidate : ranked) {
     if (distance(ranked[0]) <= limit / 100) break;
@@ -181,6 +211,7 @@ std::optional<Explanation> Explain(const Subject& subject, const Labs& labs,
   Explanation best = *std::ranges::min_element(ranked, {}, distance);
   best.correct = baseline;
   if (baseline.unequal == 0 || distance(best) > limit) return std::nullopt;
+  best.rivals = Rivals(subject, labs.probe, trials, best);
   if (&labs.witness == &labs.probe) return best;
 
   best.outcome.fit = labs.witness.Try(best.trial, best.outcome.order);

@@ -5,6 +5,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "compare/check/lab.h"
 
@@ -19,12 +20,15 @@ struct OrderFit {
 };
 
 // Among golden and the chips' usual orders. With a target, only that chip's.
-OrderFit ClosestOrder(const Subject& subject, Lab& lab, const Trial& trial = {});
+OrderFit ClosestOrder(const Subject& subject, Lab& lab,
+                      const Trial& trial = {});
 
 struct Explanation {
   Trial trial;
   OrderFit outcome;
-  Fit correct;  // Of the closest correct order, on the same outputs.
+  // Other faults that give the same output, each as "cause: detail".
+  std::vector<std::string> rivals = {};
+  Fit correct = {};  // Of the closest correct order, on the same outputs.
 };
 
 struct Labs {

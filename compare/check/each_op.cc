@@ -38,10 +38,11 @@ class Lockstep : public Backend {
         [&](Backend& backend,
             const Semantics& semantics) -> absl::StatusOr<std::vector<Tensor>> {
       MXREF_ASSIGN_OR_RETURN(
-          Tensor again, backend.Apply(semantics == options_.semantics
-                                          ? primitive
-                                          : Under(semantics, primitive, operands),
-                                      operands));
+          Tensor again,
+          backend.Apply(semantics == options_.semantics
+                            ? primitive
+                            : Under(semantics, primitive, operands),
+                        operands));
       MXREF_RETURN_IF_ERROR(backend.Fetch(again));
       return std::vector{again};
     };
@@ -52,7 +53,8 @@ class Lockstep : public Backend {
   absl::StatusOr<Tensor> Contract(const Contraction& contraction) override {
     MXREF_ASSIGN_OR_RETURN(Tensor result, device_.Contract(contraction));
     MXREF_RETURN_IF_ERROR(device_.Fetch(result));
-    MXREF_RETURN_IF_ERROR(Note(CheckContraction(contraction, result, options_)));
+    MXREF_RETURN_IF_ERROR(
+        Note(CheckContraction(contraction, result, options_)));
     return result;
   }
 

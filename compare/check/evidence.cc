@@ -17,7 +17,7 @@ using bounds::Sums;
 
 // How many times the worst correct order's error is still accepted.
 constexpr double kSizeMargin = 3;
-constexpr double kBiasMargin = 1.5;
+constexpr double kBiasMargin = 2;
 constexpr double kElementMargin = 16;
 constexpr double kPeakMargin = 4;
 constexpr std::int64_t kNoiseSide = 32;
@@ -48,13 +48,15 @@ class Tally {
 
 // What correct orders do to a sum.
 struct Noise {
-  ErrorLevel level;   // The worst of them.
-  double plain = 0;   // The size for f32 sums taken in order.
-  double limit = 0;   // For a single element.
+  ErrorLevel level;  // The worst of them.
+  double plain = 0;  // The size for f32 sums taken in order.
+  double floor = 0;  // The size that some order of f32 sums may reach.
+  double limit = 0;  // For a single element.
 };
 
 // The orders whose errors are largest: single chains, and the usual slices.
-std::vector<Target> NoisyOrders(const Contraction& sample, const Target& target) {
+std::vector<Target> NoisyOrders(const Contraction& sample,
+                                const Target& target) {
   std::vector<Target> orders;
   if (target.chip) {
     for (const std::int64_t slice : {0, 32, 128}) {
@@ -63,7 +65,7 @@ std::vector<Target> NoisyOrders(const Contraction& sample, const Target& target)
     return orders;
   }
   // Matrix units that keep f32's precision still cut toward zero.
-  for (const char* name : {"a100", "h100", "h100-mma"}) {
+  for (const char* name : {"v100", "a100", "h100", "h100-mma"}) {
     const Target chip = *Target::Named(name);
     const auto route = RouteOf(chip, sample);
     if (route.ok() && *route &&
@@ -82,12 +84,17 @@ absl::StatusOr<Noise> MeasureNoise(const Contraction& sample, const Sums& sums,
   double peak = 0;
   const auto measure = [&](const Target& order, const Contraction& terms) {
     Tally tally;
-    const absl::StatusOr<Tensor> result = ContractOn(order, terms, {.threads = 1});
+    const absl::StatusOr<Tensor> result =
+        ContractOn(order, terms, {.threads = 1});
     for (std::int64_t i = 0; result.ok() && i < result->size(); ++i) {
       tally.Add(result->GetDouble(i) - sums.exact(i), sums.exact(i),
                 sums.magnitude(i));
     }
-    if (tally.level().size > noise.level.size) noise.level = tally.level();
+    const ErrorLevel level = tally.level();
+    noise.level.size = std::max(noise.level.size, level.size);
+    if (std::abs(level.bias) > std::abs(noise.level.bias)) {
+      noise.level.bias = level.bias;
+    }
     peak = std::max(peak, tally.peak());
   };
   Contraction in_order = wide;
@@ -103,12 +110,13 @@ absl::StatusOr<Noise> MeasureNoise(const Contraction& sample, const Sums& sums,
   // An order that keeps the partial sums large rounds about this much, even
   // where the ones above happen to cancel early.
   const double depth = static_cast<double>(bounds::DepthOf(sample));
-  noise.level.size = std::max(noise.level.size, unit * (1 + std::sqrt(depth) / 4));
+  noise.floor = unit * (1 + std::sqrt(depth) / 4);
+  noise.level.size = std::max(noise.level.size, noise.floor);
   MXREF_ASSIGN_OR_RETURN(const double worst,
                          bounds::WorstCaseError(sample, target));
   // No order was measured that sums in a narrow type.
   if (bounds::AccumulatorOf(sample).precision() < working.precision()) {
-    noise.level.size = noise.plain = worst;
+    noise.level.size = noise.floor = noise.plain = worst;
   }
   noise.limit = std::min(
       worst, std::max(kElementMargin * noise.level.size, kPeakMargin * peak));
@@ -124,8 +132,8 @@ absl::StatusOr<double> TypicalError(const Contraction& contraction,
   MXREF_ASSIGN_OR_RETURN(
       const Contraction sample,
       Restrict(contraction, Sample::Of(contraction, kNoiseSide)));
-  MXREF_ASSIGN_OR_RETURN(const Sums sums,
-                         Sums::Of(sample, std::nullopt, {target, {.threads = 1}}));
+  MXREF_ASSIGN_OR_RETURN(const Sums sums, Sums::Of(sample, std::nullopt,
+                                                   {target, {.threads = 1}}));
   MXREF_ASSIGN_OR_RETURN(const Noise noise, MeasureNoise(sample, sums, target));
   return noise.limit;
 }
@@ -173,7 +181,8 @@ absl::StatusOr<Findings> WeighProgram(const Subject& subject) {
   Findings evidence;
   for (std::size_t r = 0; r < rigorous.size(); ++r) {
     const Tensor& actual = subject.actual[r];
-    MXREF_ASSIGN_OR_RETURN(Tensor suspects, Tensor::Zeros(kBool, actual.shape()));
+    MXREF_ASSIGN_OR_RETURN(Tensor suspects,
+                           Tensor::Zeros(kBool, actual.shape()));
     for (std::int64_t i = 0; i < actual.size(); ++i) {
       const bool violates = !rigorous[r].Admits(actual, i);
       if (!violates && typical[r].Admits(actual, i)) continue;
@@ -182,8 +191,10 @@ absl::StatusOr<Findings> WeighProgram(const Subject& subject) {
       suspects.SetCode(i, 1);
     }
     evidence.suspects.push_back(std::move(suspects));
-    evidence.wide_bounds = std::max(evidence.wide_bounds, WideShare(rigorous[r]));
-    evidence.wide_limits = std::max(evidence.wide_limits, WideShare(typical[r]));
+    evidence.wide_bounds =
+        std::max(evidence.wide_bounds, WideShare(rigorous[r]));
+    evidence.wide_limits =
+        std::max(evidence.wide_limits, WideShare(typical[r]));
   }
   return evidence;
 }
@@ -285,18 +296,22 @@ absl::StatusOr<Findings> Weigh(const Subject& subject, const Lab& lab) {
   if (!subject.direct) return WeighProgram(subject);
   const Target& target = subject.options.target;
   const Contraction sample = *lab.sample();
-  MXREF_ASSIGN_OR_RETURN(const Sums sums,
-                         Sums::Of(sample, std::nullopt, {target, {.threads = 1}}));
+  MXREF_ASSIGN_OR_RETURN(const Sums sums, Sums::Of(sample, std::nullopt,
+                                                   {target, {.threads = 1}}));
   MXREF_ASSIGN_OR_RETURN(const Noise noise, MeasureNoise(sample, sums, target));
   const Tally tally = TallyErrors(sample, sums, lab.observed());
   const ErrorLevel error = tally.level();
   // A small sample says little about either level.
   const double doubt = 1 + 16 / tally.count();
+  const double chance =
+      (0.25 + 6 / std::sqrt(tally.count())) * noise.level.size;
   Findings evidence{
       .error = error,
       .correct_error = noise.level,
       .too_large = error.size > kSizeMargin * doubt * noise.level.size,
-      .biased = std::abs(error.bias) > kBiasMargin * doubt * noise.level.size,
+      .biased =
+          std::abs(error.bias) >
+          kBiasMargin * (std::abs(noise.level.bias) + noise.floor) + chance,
       .negligible = error.size <= noise.plain};
   MXREF_RETURN_IF_ERROR(WeighElements(subject, noise.limit, evidence));
   return evidence;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <string>
 #include <utility>
 #include <variant>
 
@@ -33,6 +35,11 @@ class Survey : public Backend {
                           operands[0].FindAttachment<FromContraction>() &&
                           operands[0].element_type() == kF32 &&
                           convert->to.bits() < 32;
+    if (convert != nullptr &&
+        std::ranges::count(subject_.converted, operands[0].element_type()) ==
+            0) {
+      subject_.converted.push_back(operands[0].element_type());
+    }
     if (!finishes && bounds::MayVary(primitive, operands)) ++roundings_;
     // A marked tensor must not be changed in place.
     const std::optional<Tensor> kept =
@@ -95,7 +102,10 @@ class TrialBackend : public CpuBackend {
                                std::vector<Tensor> operands) override {
     Primitive changed = primitive;
     auto* convert = std::get_if<primitive::Convert>(&changed);
-    if (convert != nullptr && trial_.convert) trial_.convert(*convert);
+    if (convert != nullptr && trial_.convert) {
+      const int earlier = conversions_[operands[0].element_type().name()]++;
+      MXREF_RETURN_IF_ERROR(trial_.convert(*convert, operands[0], earlier));
+    }
     return CpuBackend::Apply(changed, std::move(operands));
   }
 
@@ -116,6 +126,7 @@ class TrialBackend : public CpuBackend {
  private:
   const Trial& trial_;
   const Target& order_;
+  std::map<std::string, int> conversions_;  // By the type that they start from.
 };
 
 absl::StatusOr<Semantics> SemanticsOf(const Subject& subject,
@@ -164,11 +175,14 @@ class ContractionLab : public Lab {
  public:
   ContractionLab(const Subject& subject, Sample sample, Contraction part)
       : Lab(subject, {sample.outputs}),
+        whole_(subject, {sample.outputs}),
         sample_(std::move(sample)),
         part_(std::move(part)) {}
 
   absl::StatusOr<std::vector<double>> Predict(const Trial& trial,
                                               const Target& order) override {
+    // The operands' conversions lie outside the contraction.
+    if (trial.convert && !trial.misread) return whole_.Predict(trial, order);
     Contraction part = part_;
     if (trial.misread) {
       if (trial.detail != misread_detail_) {
@@ -194,6 +208,7 @@ class ContractionLab : public Lab {
   std::optional<Contraction> sample() const override { return part_; }
 
  private:
+  ProgramLab whole_;
   Sample sample_;
   Contraction part_;
   // The last misreading, which is tried in several orders.
@@ -209,7 +224,8 @@ absl::StatusOr<Subject> Subject::Of(const Repeatable& computation,
   MXREF_RETURN_IF_ERROR(options.target.Check());
   Subject subject{.computation = computation, .options = options, .work = 1};
   Survey survey(subject);
-  MXREF_ASSIGN_OR_RETURN(subject.golden, computation(survey, options.semantics));
+  MXREF_ASSIGN_OR_RETURN(subject.golden,
+                         computation(survey, options.semantics));
   survey.Finish();
   if (subject.golden.empty()) return Invalid("there is no result to check");
   if (actual.size() != subject.golden.size()) {
@@ -227,7 +243,8 @@ absl::StatusOr<Subject> Subject::Of(const Repeatable& computation,
                            actual[i].Reshape(golden.shape()));
   }
   if (subject.contraction) {
-    MXREF_RETURN_IF_ERROR(RouteOf(options.target, *subject.contraction).status());
+    MXREF_RETURN_IF_ERROR(
+        RouteOf(options.target, *subject.contraction).status());
   }
   return subject;
 }
@@ -244,9 +261,9 @@ Fit Fit::Between(std::span<const double> a, std::span<const double> b) {
     if (std::isnan(a[i]) && std::isnan(b[i])) continue;
     if (a[i] == b[i] && std::signbit(a[i]) == std::signbit(b[i])) continue;
     ++fit.unequal;
-    const double gap =
-        a[i] == b[i] ? kSignOfZero
-                     : std::abs(a[i] - b[i]) / (std::abs(a[i]) + std::abs(b[i]));
+    const double gap = a[i] == b[i] ? kSignOfZero
+                                    : std::abs(a[i] - b[i]) /
+                                          (std::abs(a[i]) + std::abs(b[i]));
     fit.distance += (std::isnan(gap) ? 1 : gap) / static_cast<double>(a.size());
   }
   return fit;

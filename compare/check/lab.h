@@ -25,6 +25,8 @@ struct Subject {
   std::optional<Contraction> contraction;
   // Whether the only result is that one's, and nothing else rounds.
   bool direct = false;
+  std::vector<ElementType>
+      converted;    // What conversions start from, once each.
   double work = 0;  // Of one run, in multiply-adds or the like.
 
   // Runs the computation once.

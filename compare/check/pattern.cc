@@ -38,7 +38,8 @@ struct Census {
   // Whether they fill one rectangle, or the cells that they touch. Some stale
   // values are right by chance.
   bool FillsTiles() const {
-    return 2 * count > Extent(rows) * Extent(columns) || 4 * count > 3 * cell_area;
+    return 2 * count > Extent(rows) * Extent(columns) ||
+           4 * count > 3 * cell_area;
   }
 
   static std::int64_t Extent(const std::vector<std::uint8_t>& marks) {

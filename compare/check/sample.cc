@@ -47,10 +47,12 @@ std::int64_t BlockOf(const Positions& offsets) {
   return static_cast<std::int64_t>(block);
 }
 
-absl::StatusOr<ScaledTensor> RestrictOperand(
-    const ScaledTensor& operand, const OperandLayout& layout,
-    const Positions& batches, const Positions& rows, std::int64_t begin,
-    std::int64_t end) {
+absl::StatusOr<ScaledTensor> RestrictOperand(const ScaledTensor& operand,
+                                             const OperandLayout& layout,
+                                             const Positions& batches,
+                                             const Positions& rows,
+                                             std::int64_t begin,
+                                             std::int64_t end) {
   const auto gather = [&](const Tensor& x, const MatrixLayout& matrix,
                           const Positions& offsets) {
     Positions starts;
@@ -120,9 +122,9 @@ Sample Sample::Of(const Contraction& contraction, std::int64_t side,
   const std::int64_t columns =
       std::min(layout.columns(), area / std::min(layout.rows(), side));
   const std::int64_t rows = std::min(layout.rows(), area / columns);
-  sample.batches = Spread(
-      layout.batches(), std::max<std::int64_t>(area / rows / columns, 2),
-      sample.batches);
+  sample.batches =
+      Spread(layout.batches(), std::max<std::int64_t>(area / rows / columns, 2),
+             sample.batches);
   sample.rows = Spread(layout.rows(), rows, sample.rows);
   sample.columns = Spread(layout.columns(), columns, sample.columns);
   return Combine(layout, std::move(sample));

@@ -22,15 +22,15 @@ void OnEitherSide(const Clues& clues, const std::string& cause,
     for (const bool rhs : sides) {
       if (!applies(SideOf(example, rhs))) return;
     }
-    trials.push_back(
-        {cause, absl::StrFormat("in %s, %s", who, detail),
-         [=](Contraction& contraction) {
-           for (const bool rhs : sides) {
-             const Side side = SideOf(contraction, rhs);
-             if (applies(side)) MXREF_RETURN_IF_ERROR(misread(side));
-           }
-           return absl::OkStatus();
-         }});
+    trials.push_back({cause, absl::StrFormat("in %s, %s", who, detail),
+                      [=](Contraction& contraction) {
+                        for (const bool rhs : sides) {
+                          const Side side = SideOf(contraction, rhs);
+                          if (applies(side))
+                            MXREF_RETURN_IF_ERROR(misread(side));
+                        }
+                        return absl::OkStatus();
+                      }});
   };
   add("the lhs", {false});
   add("the rhs", {true});

@@ -27,7 +27,10 @@ struct Trial {
   // Stands for ContractOn. The operands are batch x row x depth.
   std::function<absl::StatusOr<Tensor>(const Contraction&, const Target&)> sum =
       {};
-  std::function<void(primitive::Convert&)> convert = {};
+  // Changes a conversion, or its operand. `earlier` counts the conversions from
+  // that type which came before it.
+  std::function<absl::Status(primitive::Convert&, Tensor& x, int earlier)>
+      convert = {};
   std::string setting = {};  // For Semantics::Set.
   // Undoes a wrong way of storing a result.
   std::function<absl::StatusOr<Tensor>(const Tensor&)> restore = {};
@@ -46,6 +49,8 @@ struct Clues {
   std::optional<Contraction> sample;
   std::span<const double> observed;
   TensorType output;
+  // The types that conversions start from.
+  std::vector<ElementType> converted;
 };
 
 void ScalesIgnored(const Clues& clues, Trials& trials);
@@ -57,7 +62,17 @@ void KTailDropped(const Clues& clues, Trials& trials);
 void NarrowAccumulator(const Clues& clues, Trials& trials);
 void OutputTruncated(const Clues& clues, Trials& trials);
 void OutputTransposed(const Clues& clues, Trials& trials);
+void Dequantization(const Clues& clues, Trials& trials);
 void OtherPolicy(const Clues& clues, Trials& trials);
+
+// A narrow format that holds every observed value but not the golden ones: the
+// mark of a narrow accumulator, whatever its steps were.
+std::optional<FloatFormat> TelltaleFormat(std::span<const double> observed,
+                                          std::span<const double> golden);
+
+// `x` with each pair of neighbours along `axis` swapped. Its elements are
+// bytes.
+absl::Status SwapNeighbours(Tensor& x, std::int64_t axis);
 
 // An operand of a contraction, with its axes.
 struct Side {
@@ -68,10 +83,11 @@ struct Side {
 
 // Adds a trial for the lhs, one for the rhs and one for both, as far as
 // `misread` says that it applies. `detail` follows "the lhs" or the like.
-void OnEitherSide(
-    const Clues& clues, const std::string& cause, const std::string& detail,
-    const std::function<bool(const Side&)>& applies,
-    const std::function<absl::Status(const Side&)>& misread, Trials& trials);
+void OnEitherSide(const Clues& clues, const std::string& cause,
+                  const std::string& detail,
+                  const std::function<bool(const Side&)>& applies,
+                  const std::function<absl::Status(const Side&)>& misread,
+                  Trials& trials);
 
 }  // namespace mxref::check
 

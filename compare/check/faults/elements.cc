@@ -15,25 +15,13 @@ std::optional<std::int64_t> PackedAxis(const Side& side, bool along_k) {
   Axes named = side.batch;
   named.insert(named.end(), side.contracting.begin(), side.contracting.end());
   const Tensor& values = side.operand.values;
-  const Axes axes = along_k ? side.contracting : OtherAxes(named, values.rank());
+  const Axes axes =
+      along_k ? side.contracting : OtherAxes(named, values.rank());
   if (values.element_type().bits() != 4 || values.size() == 0 || axes.empty() ||
       values.shape()[axes.back()] % 2 != 0) {
     return std::nullopt;
   }
   return axes.back();
-}
-
-absl::Status SwapNeighbours(Tensor& x, std::int64_t axis) {
-  const std::int64_t step = RowMajorStrides(x.shape())[axis];
-  MXREF_ASSIGN_OR_RETURN(Tensor swapped, x.Clone());
-  const auto bytes = swapped.mutable_span<std::uint8_t>();
-  for (std::int64_t pair = 0; pair < x.size(); pair += 2 * step) {
-    for (std::int64_t i = pair; i < pair + step; ++i) {
-      std::swap(bytes[i], bytes[i + step]);
-    }
-  }
-  x = std::move(swapped);
-  return absl::OkStatus();
 }
 
 using Twins = std::vector<std::array<FloatFormat, 2>>;
@@ -48,6 +36,19 @@ std::optional<FloatFormat> TwinOf(const Side& side, const Twins& twins) {
 
 }  // namespace
 
+absl::Status SwapNeighbours(Tensor& x, std::int64_t axis) {
+  const std::int64_t step = RowMajorStrides(x.shape())[axis];
+  MXREF_ASSIGN_OR_RETURN(Tensor swapped, x.Clone());
+  const auto bytes = swapped.mutable_span<std::uint8_t>();
+  for (std::int64_t pair = 0; pair < x.size(); pair += 2 * step) {
+    for (std::int64_t i = pair; i < pair + step; ++i) {
+      std::swap(bytes[i], bytes[i + step]);
+    }
+  }
+  x = std::move(swapped);
+  return absl::OkStatus();
+}
+
 void NibbleOrder(const Clues& clues, Trials& trials) {
   for (const bool along_k : {true, false}) {
     OnEitherSide(
@@ -56,7 +57,8 @@ void NibbleOrder(const Clues& clues, Trials& trials) {
                 : "the two elements of each byte are swapped, across K",
         [=](const Side& side) { return PackedAxis(side, along_k).has_value(); },
         [=](const Side& side) {
-          return SwapNeighbours(side.operand.values, *PackedAxis(side, along_k));
+          return SwapNeighbours(side.operand.values,
+                                *PackedAxis(side, along_k));
         },
         trials);
   }
@@ -81,6 +83,9 @@ void FormatConfusion(const Clues& clues, Trials& trials) {
       {{kF8E4M3FN, kF8E5M2}, {kF8E4M3FNUZ, kF8E5M2FNUZ}});
   add("E4M3 and E5M2 are taken for each other, and OCP's form for FNUZ",
       {{kF8E4M3FN, kF8E5M2FNUZ}, {kF8E4M3FNUZ, kF8E5M2}});
+  // Decoding by shifts, as Triton's scaled dot does, knows no Inf and NaN.
+  add("E4M3 is decoded as an E5M2 whose codes are all finite",
+      {{kF8E4M3FN, FloatFormat{5, 2, 15, NonFinite::kNone}}});
   add("f8E4M3FN and f8E4M3 are taken for each other", {{kF8E4M3FN, kF8E4M3}});
   add("E2M3 and E3M2 are taken for each other", {{kF6E2M3FN, kF6E3M2FN}});
   add("f16 and bf16 are taken for each other", {{kF16, kBF16}});

@@ -32,9 +32,9 @@ absl::StatusOr<std::vector<double>> Dequantized(const ScaledTensor& operand) {
   std::size_t i = 0;
   do {
     const std::int64_t row = i / layout.depth.size();
-    values[i] *= scales[layout.At(row / layout.row.size(),
-                                  row % layout.row.size(),
-                                  i % layout.depth.size())];
+    values[i] *=
+        scales[layout.At(row / layout.row.size(), row % layout.row.size(),
+                         i % layout.depth.size())];
   } while (++i < values.size());
   return values;
 }
@@ -50,7 +50,8 @@ absl::StatusOr<std::int64_t> ClosestDepth(const Clues& clues) {
   std::vector<double> misses(depth);
   for (std::int64_t i = 0; i < std::ssize(clues.observed); ++i) {
     const double* a = &lhs[i / columns * depth];
-    const double* b = &rhs[(i / columns / rows * columns + i % columns) * depth];
+    const double* b =
+        &rhs[(i / columns / rows * columns + i % columns) * depth];
     double sum = sample.accumulator ? sample.accumulator->GetDouble(i) : 0;
     const double observed = clues.observed[i];
     if (!std::isnormal(observed)) continue;
@@ -65,9 +66,9 @@ absl::StatusOr<std::int64_t> ClosestDepth(const Clues& clues) {
 // How a step's products join the narrow sum.
 enum class Join : std::uint8_t { kChained, kAdded, kAddedNarrow };
 
-absl::StatusOr<Tensor> SumNarrowly(const Contraction& whole, const Target& order,
-                                   FloatFormat format, std::int64_t step,
-                                   Join join) {
+absl::StatusOr<Tensor> SumNarrowly(const Contraction& whole,
+                                   const Target& order, FloatFormat format,
+                                   std::int64_t step, Join join) {
   if (!IsEmpty(whole.epilogue)) return Unsupported("there is an epilogue");
   const Sample all = Sample::Whole(whole);
   const Execution execution = {.threads = 1};
@@ -93,8 +94,9 @@ absl::StatusOr<Tensor> SumNarrowly(const Contraction& whole, const Target& order
       MXREF_ASSIGN_OR_RETURN(next, narrow(next));
     }
     if (join != Join::kChained) {
-      MXREF_ASSIGN_OR_RETURN(next, ApplyElementwise(Elementwise::kAdd,
-                                                    {{sums, next}}, {}, execution));
+      MXREF_ASSIGN_OR_RETURN(
+          next,
+          ApplyElementwise(Elementwise::kAdd, {{sums, next}}, {}, execution));
     }
     MXREF_ASSIGN_OR_RETURN(sums, narrow(next));
   }
@@ -110,22 +112,32 @@ bool AllFit(std::span<const double> values, const FloatFormat& format) {
 
 }  // namespace
 
+std::optional<FloatFormat> TelltaleFormat(std::span<const double> observed,
+                                          std::span<const double> golden) {
+  for (const FloatFormat& format : {kBF16, kF16}) {
+    if (AllFit(observed, format) && !AllFit(golden, format)) return format;
+  }
+  return std::nullopt;
+}
+
 void KTailDropped(const Clues& clues, Trials& trials) {
   if (!clues.contraction) return;
   const std::int64_t depth = bounds::DepthOf(*clues.contraction);
   Positions tried;
   const auto add = [&](std::int64_t kept) {
-    if (kept < 1 || kept >= depth || std::ranges::count(tried, kept) > 0) return;
+    if (kept < 1 || kept >= depth || std::ranges::count(tried, kept) > 0)
+      return;
     tried.push_back(kept);
     trials.push_back(
         {.cause = "k-tail-dropped",
-         .detail = absl::StrFormat("only the first %d of the %d terms are summed",
-                                   kept, depth),
+         .detail = absl::StrFormat(
+             "only the first %d of the %d terms are summed", kept, depth),
          .sum = [=](const Contraction& whole,
                     const Target& order) -> absl::StatusOr<Tensor> {
            if (bounds::DepthOf(whole) != depth) return ContractOn(order, whole);
-           MXREF_ASSIGN_OR_RETURN(const Contraction part,
-                                  Restrict(whole, Sample::Whole(whole), 0, kept));
+           MXREF_ASSIGN_OR_RETURN(
+               const Contraction part,
+               Restrict(whole, Sample::Whole(whole), 0, kept));
            return ContractOn(order, part);
          }});
   };
@@ -156,12 +168,15 @@ void NarrowAccumulator(const Clues& clues, Trials& trials) {
     for (const FloatFormat& format : formats) {
       // One rounding to the result's own format is no fault.
       if (step > depth || (step == depth && format == result)) continue;
-      for (const Join join : {Join::kChained, Join::kAdded, Join::kAddedNarrow}) {
+      for (const Join join :
+           {Join::kChained, Join::kAdded, Join::kAddedNarrow}) {
         trials.push_back(
             {.cause = "narrow-accumulator",
              .detail = absl::StrFormat(
-                 "the sum is rounded to %s after %s", ElementType(format).name(),
-                 step == 1 ? "each term" : absl::StrFormat("every %d terms", step)),
+                 "the sum is rounded to %s after %s",
+                 ElementType(format).name(),
+                 step == 1 ? "each term"
+                           : absl::StrFormat("every %d terms", step)),
              .sum =
                  [=](const Contraction& whole, const Target& order) {
                    return SumNarrowly(whole, order, format, step, join);

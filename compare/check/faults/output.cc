@@ -26,10 +26,11 @@ void OutputTruncated(const Clues& clues, Trials& trials) {
              return absl::OkStatus();
            },
        .convert =
-           [=](primitive::Convert& convert) {
+           [=](primitive::Convert& convert, Tensor&, int) {
              if (convert.to == type) {
                convert.policy.rounding = Rounding::kTowardZero;
              }
+             return absl::OkStatus();
            },
        .subtle = true});
 }

@@ -32,19 +32,24 @@ struct Tiling {
   std::int64_t rows = 0;
   std::int64_t blocks = 0;
   bool blocks_first = false;  // Within a tile, the row changes fastest.
+  bool relative = false;      // `blocks_first` inverts the program's own order.
   bool interleaved = false;   // Rows 32 apart are neighbours, as in cuBLAS.
 
   Tiling For(const MatrixLayout& matrix) const {
     Tiling sized = *this;
     if (rows == 0) sized.rows = matrix.row.size();
     if (blocks == 0) sized.blocks = matrix.depth.size();
+    if (relative && matrix.depth.size() > 1 && matrix.row.size() > 1) {
+      sized.blocks_first = blocks_first != (matrix.depth[1] > matrix.row[1]);
+    }
     return sized;
   }
   // The offset of a scale is the sum of these two.
   std::int64_t RowOffset(std::int64_t row, std::int64_t all_blocks) const {
     std::int64_t within = row % rows;
     if (interleaved) within = within % 32 * 4 + within / 32;
-    return row / rows * rows * all_blocks + within * (blocks_first ? 1 : blocks);
+    return row / rows * rows * all_blocks +
+           within * (blocks_first ? 1 : blocks);
   }
   std::int64_t BlockOffset(std::int64_t block) const {
     return block / blocks * rows * blocks +
@@ -105,7 +110,8 @@ void ScalesIgnored(const Clues& clues, Trials& trials) {
       [](const Side& side) {
         std::optional<Tensor>& scale = side.operand.scale;
         MXREF_ASSIGN_OR_RETURN(
-            const Tensor one, Tensor::FromDoubles(scale->element_type(), {}, {1}));
+            const Tensor one,
+            Tensor::FromDoubles(scale->element_type(), {}, {1}));
         MXREF_ASSIGN_OR_RETURN(scale, Broadcast(one, scale->shape(), {}));
         return absl::OkStatus();
       },
@@ -136,22 +142,25 @@ void ScaleLayout(const Clues& clues, Trials& trials) {
         clues, "scale-layout",
         absl::StrFormat("scales that are stored %s are read %s", stored.name,
                         read.name),
-        [=](const Side& side) { return Fits(side, stored) && Fits(side, read); },
+        [=](const Side& side) {
+          return Fits(side, stored) && Fits(side, read);
+        },
         [=](const Side& side) { return Relayout(side, stored, read); }, trials);
   };
-  const Tiling plain[] = {{"with K innermost"}, {"with K outermost", 0, 0, true}};
+  const Tiling plain[] = {{"in the program's order", 0, 0, false, true},
+                          {"transposed", 0, 0, true, true}};
   add(plain[0], plain[1]);
   add(plain[1], plain[0]);
   for (const Tiling& tiled : std::vector<Tiling>{
            {"in tiles of all rows by 4 blocks", 0, 4},
-           {"in cuBLAS's tiles of 128 by 4", 128, 4, false, true},
+           {"in cuBLAS's tiles of 128 by 4", 128, 4, false, false, true},
            {"in tiles of all blocks by 4 rows", 4, 0, true},
            {"in tiles of 128 rows by 4 blocks", 128, 4},
            {"in tiles of 64 rows by 4 blocks", 64, 4},
            {"in tiles of 32 rows by 4 blocks", 32, 4},
            {"in tiles of all rows by 2 blocks", 0, 2},
            {"in tiles of all rows by 8 blocks", 0, 8}}) {
-    for (const Tiling& untiled : plain) {
+    for (const Tiling& untiled : {plain[0], Tiling{"with K innermost"}}) {
       add(untiled, tiled);
       add(tiled, untiled);
     }

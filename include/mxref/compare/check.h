@@ -51,6 +51,8 @@ struct Verdict {
   std::optional<std::string> cause;
   // The experiment that explains the output, or else where the errors lie.
   std::string diagnosis;
+  // Other faults that give the same output, each as "cause: detail".
+  std::vector<std::string> also_fits;
   // The flags under which `mxref run` gives the output, if some do.
   std::optional<std::string> reproduced_by;
   std::int64_t bound_violations = 0;
