@@ -16,7 +16,7 @@ from typing import Any
 import harness
 import ml_dtypes
 import numpy as np
-from dumps.cases import TYPES, Case, Operand, make_case, run_case
+from dumps.cases import TYPES, Case, Operand, is_harmless, make_case, run_case
 from dumps.files import save, write_product
 
 
@@ -85,17 +85,21 @@ def main() -> None:
             flags = [] if options.no_target else ["--target", chip]
             report = check(case, output, flags, Path(scratch))
             found = report["cause"] or "ok"
-            if case.verdict == "ok":
+            if case.verdict == "ok" or is_harmless(case):
                 fits = options.no_target and report["reproduced_by"]
                 outcome = "accepted" if found == "ok" else "fits a chip" if fits else "false alarm"
             else:
                 outcome = {"ok": "missed", "unknown": "unknown"}.get(found, "misnamed")
-                outcome = "named" if found == case.verdict else outcome
+                if found == case.verdict:
+                    outcome = "named"
+                elif any(rival.startswith(case.verdict) for rival in report["also_fits"]):
+                    outcome = "named second"
             counts[outcome] += 1
             if outcome not in ("accepted", "fits a chip", "named"):
                 what = f"{case.family} to {case.result}, {case.data}, {chip}"
                 print(f"seed {seed} ({what}): {case.verdict} came out as {found}", flush=True)
-    names = ["accepted", "fits a chip", "false alarm", "named", "unknown", "misnamed", "missed"]
+    names = ["accepted", "fits a chip", "false alarm"]
+    names += ["named", "named second", "unknown", "misnamed", "missed"]
     harness.print_table(names, [[str(counts[name]) for name in names]])
     if counts["false alarm"] or counts["missed"]:
         raise SystemExit(1)

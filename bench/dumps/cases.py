@@ -60,18 +60,19 @@ class Operand:
         return replace(self, values=self.values[..., begin:end], scales=scales)
 
 
+def _decode(x: Operand) -> Any:
+    values = x.values.astype(np.float64)
+    if x.scales is None:
+        return values
+    return np.ldexp(values, x.scales.astype(int).repeat(BLOCK, -1) - 127)
+
+
 def in_known_types(lhs: Operand, rhs: Operand) -> tuple[Operand, Operand]:
     """NVIDIA's cards have no FNUZ formats, so those are decoded to bf16 first."""
     if lhs.values.dtype in NAMES and rhs.values.dtype in NAMES:
         return lhs, rhs
-
-    def widen(x: Operand) -> Operand:
-        values = x.values.astype(np.float32)
-        if x.scales is not None:
-            values = np.ldexp(values, x.scales.astype(int).repeat(BLOCK, -1) - 127)
-        return Operand(values.astype(ml_dtypes.bfloat16), None)
-
-    return widen(lhs), widen(rhs)
+    a, b = (Operand(_decode(x).astype(ml_dtypes.bfloat16), None) for x in (lhs, rhs))
+    return a, b
 
 
 @dataclass(frozen=True)
@@ -89,14 +90,19 @@ class Case:
 Kernel = Callable[[Operand, Operand, int, int], Any]
 
 
+def _round(wide: Any, name: str) -> Any:
+    """Versions of ml_dtypes agree on rounding from f32, but not from f64."""
+    return (wide if name == "f16" else wide.astype(np.float32)).astype(TYPES[name])
+
+
 def _quantize(wide: Any, name: str, scaled: bool) -> tuple[Any, Any]:
     if not scaled:
-        return wide.astype(TYPES[name]), None
+        return _round(wide, name), None
     largest = float(ml_dtypes.finfo(TYPES[name]).max)
     blocks = wide.reshape(*wide.shape[:2], -1, BLOCK)
     exponents = np.floor(np.log2(np.abs(blocks).max(-1))) - np.floor(np.log2(largest))
     values = np.clip(blocks / np.exp2(exponents)[..., None], -largest, largest)
-    return values.reshape(wide.shape).astype(TYPES[name]), (exponents + 127).astype(np.uint8)
+    return _round(values.reshape(wide.shape), name), (exponents + 127).astype(np.uint8)
 
 
 def make_case(seed: int) -> Case:
@@ -153,6 +159,19 @@ def _misread(case: Case, x: Operand, style: int) -> Operand:
         return replace(x, values=x.values.view(other))
     fnuz = ml_dtypes.float8_e4m3fnuz if is_e4m3 else ml_dtypes.float8_e5m2fnuz
     return replace(x, values=x.values.view(fnuz))
+
+
+def is_harmless(case: Case) -> bool:
+    """Whether the fault leaves the exact result as it is, as moving equal scales does."""
+
+    def exact(lhs: Operand, rhs: Operand, _pick: int, _step: int) -> Any:
+        return _decode(lhs) @ _decode(rhs).swapaxes(1, 2)
+
+    if case.verdict in ("ok", "narrow-accumulator"):
+        return False
+    with np.errstate(all="ignore"):
+        outputs = [run_case(c, exact) for c in (case, replace(case, verdict="ok"))]
+    return bool(outputs[0].tobytes() == outputs[1].tobytes())
 
 
 def run_case(case: Case, kernel: Kernel) -> Any:

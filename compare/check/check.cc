@@ -121,11 +121,9 @@ class Judge {
 
   // Makes the report's mismatches those elements that the verdict blames.
   absl::Status MarkMismatches() {
-    const bool only_signs =
-        std::ranges::all_of(verdict_.report.tensors, [](const auto& tensor) {
-          const Comparison& comparison = tensor.comparison;
-          return comparison.differing == comparison.zero_sign_differences;
-        });
+    ComparisonCounts all;
+    for (const NamedComparison& tensor : verdict_.report.tensors)
+      all += tensor.comparison;
     if (verdict_.ok) {
       for (NamedComparison& tensor : verdict_.report.tensors) {
         Comparison& comparison = tensor.comparison;
@@ -137,7 +135,8 @@ class Judge {
         if (!comparison.error_map) continue;
         for (auto& cell : comparison.error_map->cells) cell.mismatches = 0;
       }
-    } else if (evidence_.suspect_count > 0 && !only_signs) {
+    } else if (evidence_.suspect_count > 0 &&
+               evidence_.suspect_count < all.differing) {
       return CompareWithGolden(evidence_.suspects);
     }
     return absl::OkStatus();

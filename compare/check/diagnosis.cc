@@ -17,8 +17,12 @@ constexpr void (*kFaults[])(const Clues&, Trials&) = {
 
 // An explanation leaves at most this share of the distance to a correct order.
 constexpr double kUnexplainedShare = 1.0 / 8;
-// No summation order is this far from another.
+// No order is so many times as far from golden as one chain is.
+constexpr double kOrderSpread = 8;
+// A narrow sum of many terms is not this far off, unless it stalls.
 constexpr double kUnrelated = 0.15;
+// Up to this much work, every search is made in full.
+constexpr double kModestWork = 1e9;
 constexpr double kCloseEnough = 0.005;
 
 bool Runs(const Subject& subject, const Target& order) {
@@ -94,6 +98,12 @@ double OrderNoise(const Subject& subject, Lab& lab) {
   return golden.ok() && chain.ok() ? Fit::Between(*golden, *chain).distance : 0;
 }
 
+// Whether another summation order could close the distance, or most of it.
+bool MayBeOrder(const Fit& fit, double noise) {
+  return fit.distance <= kOrderSpread * noise ||
+         5 * fit.unequal < 4 * fit.count;
+}
+
 // One trial of each other cause that comes as close as the best.
 std::vector<std::string> Rivals(const Subject& subject, Lab& lab,
                                 const Trials& trials, const Explanation& best) {
@@ -149,9 +159,9 @@ OrderFit ClosestOrder(const Subject& subject, Lab& lab, const Trial& trial) {
   for (const Target& chip : chips) {
     if (thorough || subject.options.target.chip) slice(chip, false);
   }
-  const bool related = best.fit.distance < kUnrelated ||
-                       5 * best.fit.unequal < 4 * best.fit.count;
-  if (!thorough || !related) return best;
+  if (!thorough || best.fit.unequal == 0 ||
+      !MayBeOrder(best.fit, OrderNoise(subject, lab)))
+    return best;
   const Target closest = best.order;
   slice(chips[0], true);
   if (closest.chip && closest.name() != chips[0].name()) slice(closest, true);
@@ -178,9 +188,8 @@ std::optional<Explanation> Explain(const Subject& subject, const Labs& labs,
   std::vector<Explanation> ranked;
   for (const Trial& trial : trials) {
     if (subtle_only && !trial.subtle) continue;
-    // A narrow sum that stalls is far off, but only in the result's own type.
-    if (trial.subtle && trial.sum && baseline.distance > kUnrelated &&
-        subject.work > 1e9) {
+    if (trial.slow && baseline.distance > kUnrelated &&
+        subject.work > kModestWork) {
       continue;
     }
     OrderFit best;
@@ -197,13 +206,18 @@ std::optional<Explanation> Explain(const Subject& subject, const Labs& labs,
   }
   // An order's noise can hide a subtle fault from the ranking.
   for (const Trial& trial : trials) {
-    if (trial.subtle && !trial.sum)
+    const bool affordable =
+        !trial.sum || subject.work < kModestWork || subject.options.target.chip;
+    if (trial.subtle && !trial.slow && affordable) {
       ranked.push_back({trial, {{}, labs.probe.Try(trial, {})}});
+    }
   }
   for (Explanation& candidate : ranked) {
-    if (distance(ranked[0]) <= limit / 100) break;
-    const bool slow = candidate.trial.sum && candidate.trial.subtle;
-    if (slow || distance(candidate) > kUnrelated) continue;
+    if (distance(*std::ranges::min_element(ranked, {}, distance)) <=
+        limit / 100)
+      break;
+    if (candidate.trial.slow || !MayBeOrder(candidate.outcome.fit, noise))
+      continue;
     const OrderFit refined = ClosestOrder(subject, labs.probe, candidate.trial);
     if (refined.fit.distance < distance(candidate)) candidate.outcome = refined;
   }

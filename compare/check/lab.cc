@@ -35,7 +35,7 @@ class Survey : public Backend {
                           operands[0].FindAttachment<FromContraction>() &&
                           operands[0].element_type() == kF32 &&
                           convert->to.bits() < 32;
-    if (convert != nullptr &&
+    if (convert != nullptr && !finishes &&
         std::ranges::count(subject_.converted, operands[0].element_type()) ==
             0) {
       subject_.converted.push_back(operands[0].element_type());
@@ -182,7 +182,11 @@ class ContractionLab : public Lab {
   absl::StatusOr<std::vector<double>> Predict(const Trial& trial,
                                               const Target& order) override {
     // The operands' conversions lie outside the contraction.
-    if (trial.convert && !trial.misread) return whole_.Predict(trial, order);
+    const bool converts = !subject().converted.empty();
+    if (converts && !trial.misread &&
+        (trial.convert || !trial.setting.empty())) {
+      return whole_.Predict(trial, order);
+    }
     Contraction part = part_;
     if (trial.misread) {
       if (trial.detail != misread_detail_) {
@@ -206,6 +210,7 @@ class ContractionLab : public Lab {
   }
 
   std::optional<Contraction> sample() const override { return part_; }
+  bool exhausted() const override { return whole_.exhausted(); }
 
  private:
   ProgramLab whole_;

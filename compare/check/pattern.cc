@@ -132,6 +132,10 @@ std::optional<std::string> FindUnwrittenTiles(const Tensor& wrong,
   const bool constant = std::ranges::all_of(positions, [&](std::int64_t i) {
     return actual.GetCode(i) == actual.GetCode(positions[0]);
   });
+  // A run in a vector is as likely a range of inputs that is mishandled.
+  if (wrong.rank() < 2 && !(constant && actual.GetCode(positions[0]) == 0)) {
+    return std::nullopt;
+  }
   const std::string places = DescribePlaces(wrong);
   if (constant) {
     return absl::StrFormat("what is wrong, in %s, all holds %g", places,

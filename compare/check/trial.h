@@ -36,6 +36,8 @@ struct Trial {
   std::function<absl::StatusOr<Tensor>(const Tensor&)> restore = {};
   // Its errors may be as small as correct ones.
   bool subtle = false;
+  // It takes too long to be tried in every summation order.
+  bool slow = false;
 };
 
 using Trials = std::vector<Trial>;

@@ -139,7 +139,8 @@ void KTailDropped(const Clues& clues, Trials& trials) {
                const Contraction part,
                Restrict(whole, Sample::Whole(whole), 0, kept));
            return ContractOn(order, part);
-         }});
+         },
+         .subtle = 20 * (depth - kept) < depth});
   };
   if (clues.sample) add(ClosestDepth(clues).value_or(0));
   for (const std::int64_t step : Steps()) add((depth - 1) / step * step);
@@ -181,7 +182,8 @@ void NarrowAccumulator(const Clues& clues, Trials& trials) {
                  [=](const Contraction& whole, const Target& order) {
                    return SumNarrowly(whole, order, format, step, join);
                  },
-             .subtle = true});
+             .subtle = true,
+             .slow = true});
       }
     }
   }

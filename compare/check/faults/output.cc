@@ -59,7 +59,8 @@ void OutputTransposed(const Clues& clues, Trials& trials) {
   if (rank > 2) add("the result is stored with its axes reversed", axes);
 }
 
-void OtherPolicy(const Clues& /*clues*/, Trials& trials) {
+void OtherPolicy(const Clues& clues, Trials& trials) {
+  std::int64_t promoted = 0;
   for (const std::string& setting : AlternativeSettings()) {
     std::string detail = "the policy is " + setting;
     for (const PolicyKey& key : PolicyKeys()) {
@@ -68,7 +69,12 @@ void OtherPolicy(const Clues& /*clues*/, Trials& trials) {
         absl::StrAppendFormat(&detail, " (%s: %s)", key.meaning, value.meaning);
       }
     }
-    trials.push_back(
+    // In a conversion, a narrow policy is likelier than any other fault.
+    const bool likely = !clues.contraction &&
+                        !setting.starts_with("rounding=") &&
+                        !setting.starts_with("like=");
+    trials.insert(
+        likely ? trials.begin() + promoted++ : trials.end(),
         {.cause = "other-policy", .detail = detail, .setting = setting});
   }
 }

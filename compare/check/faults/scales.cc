@@ -65,40 +65,56 @@ bool Fits(const Side& side, const Tiling& tiling) {
   if (!IsScaled(side) || side.operand.scale->size() <= 1) return false;
   const MatrixLayout matrix = ScaleMatrix(side);
   const Tiling sized = tiling.For(matrix);
+  // Row-major is listed for scales that the program keeps in another order.
+  const bool row_major =
+      !tiling.relative && tiling.rows == 0 && tiling.blocks == 0;
+  if (row_major && matrix.depth.stride() == 1) return false;
   return matrix.row.size() % sized.rows == 0 &&
          matrix.depth.size() % sized.blocks == 0;
 }
 
-absl::Status Relayout(const Side& side, const Tiling& stored,
-                      const Tiling& read) {
-  const Tensor scale = *side.operand.scale;
-  const MatrixLayout matrix = ScaleMatrix(side);
+// Copies each scale to its place in a buffer, or back from there.
+template <bool kToBuffer>
+void Transfer(const MatrixLayout& matrix, const Tiling& tiling,
+              const Tensor& from, Tensor& to) {
   const std::int64_t rows = matrix.row.size();
   const std::int64_t blocks = matrix.depth.size();
-  // Calls visit(position in the tensor, offset in the buffer).
-  const auto walk = [&](const Tiling& tiling, const auto& visit) {
-    const Tiling sized = tiling.For(matrix);
-    std::vector<std::int64_t> offsets(blocks);
-    for (std::int64_t k = 0; k < blocks; ++k) offsets[k] = sized.BlockOffset(k);
-    for (std::int64_t b = 0; b < matrix.batch.size(); ++b) {
-      for (std::int64_t r = 0; r < rows; ++r) {
-        const std::int64_t from = matrix.At(b, r, 0);
-        const std::int64_t to = b * rows * blocks + sized.RowOffset(r, blocks);
+  const Tiling sized = tiling.For(matrix);
+  std::vector<std::int64_t> in_tensor(blocks);
+  std::vector<std::int64_t> in_buffer(blocks);
+  for (std::int64_t k = 0; k < blocks; ++k) {
+    in_tensor[k] = matrix.depth[k];
+    in_buffer[k] = sized.BlockOffset(k);
+  }
+  const std::int64_t* sources = (kToBuffer ? in_tensor : in_buffer).data();
+  const std::int64_t* targets = (kToBuffer ? in_buffer : in_tensor).data();
+  const int bytes = from.element_type().bytes();
+  for (std::int64_t b = 0; b < matrix.batch.size(); ++b) {
+    for (std::int64_t r = 0; r < rows; ++r) {
+      const std::int64_t tensor = matrix.At(b, r, 0);
+      const std::int64_t buffer =
+          b * rows * blocks + sized.RowOffset(r, blocks);
+      const std::byte* source =
+          from.data() + bytes * (kToBuffer ? tensor : buffer);
+      std::byte* target =
+          to.mutable_data() + bytes * (kToBuffer ? buffer : tensor);
+      for (int part = 0; part < bytes; ++part) {
         for (std::int64_t k = 0; k < blocks; ++k) {
-          visit(from + matrix.depth[k], to + offsets[k]);
+          target[targets[k] * bytes + part] = source[sources[k] * bytes + part];
         }
       }
     }
-  };
-  MXREF_ASSIGN_OR_RETURN(Tensor buffer,
-                         Tensor::Uninitialized(kI64, scale.shape()));
-  MXREF_ASSIGN_OR_RETURN(Tensor sources,
-                         Tensor::Uninitialized(kI64, scale.shape()));
-  const auto held = buffer.mutable_span<std::int64_t>();
-  const auto taken = sources.mutable_span<std::int64_t>();
-  walk(stored, [&](std::int64_t i, std::int64_t at) { held[at] = i; });
-  walk(read, [&](std::int64_t i, std::int64_t at) { taken[i] = held[at]; });
-  MXREF_ASSIGN_OR_RETURN(side.operand.scale, Take(scale, sources));
+  }
+}
+
+absl::Status Relayout(const Side& side, const Tiling& stored,
+                      const Tiling& read) {
+  const MatrixLayout matrix = ScaleMatrix(side);
+  MXREF_ASSIGN_OR_RETURN(Tensor scale, side.operand.scale->Clone());
+  MXREF_ASSIGN_OR_RETURN(Tensor buffer, scale.Clone());
+  Transfer<true>(matrix, stored, scale, buffer);
+  Transfer<false>(matrix, read, buffer, scale);
+  side.operand.scale = scale;
   return absl::OkStatus();
 }
 
