@@ -7,6 +7,6 @@ endif()
 
 mxref_add_program(mxref ${sources})
 target_compile_definitions(mxref PRIVATE MXREF_VERSION="${PROJECT_VERSION}")
-foreach(layer IN ITEMS workflows interpreter compare io numerics)
+foreach(layer IN ITEMS workflows interpreter compare gpu io numerics)
   target_link_libraries(mxref PRIVATE $<TARGET_NAME_IF_EXISTS:mxref_${layer}>)
 endforeach()

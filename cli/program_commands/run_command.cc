@@ -36,6 +36,17 @@ Json ValuesToJson(const Tensor& tensor) {
   return values;
 }
 
+Json PlacementsToJson(const gpu::GpuBackend& backend) {
+  Json ops = Json::array();
+  for (const gpu::OpReport& op : backend.report()) {
+    ops.push_back({{"op", op.name},
+                   {"location", op.location},
+                   {"placement", gpu::PlacementName(op.placement)},
+                   {"detail", op.detail}});
+  }
+  return {{"name", backend.device().info().name}, {"ops", std::move(ops)}};
+}
+
 std::string Describe(const FirstAppearance& first) {
   return absl::StrFormat(
       "%s first appears at %s: %s%s%s", first.what, first.location, first.op,
@@ -91,9 +102,12 @@ class RunCommand : public Command {
     MXREF_RETURN_IF_ERROR(result_files.Write(run.results));
     MXREF_RETURN_IF_ERROR(files.Commit());
     if (json_) {
-      PrintJson(ToJson(run));
+      Json report = ToJson(run);
+      if (setup.gpu != nullptr) report["device"] = PlacementsToJson(*setup.gpu);
+      PrintJson(report);
     } else {
       Print(run);
+      if (setup.gpu != nullptr) PrintPlacements(*setup.gpu);
     }
     return Outcome::kAgrees;
   }

@@ -1,6 +1,7 @@
 #include "cli/program_commands/run_flags.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "mxref/numerics/cpu_backend.h"
 
@@ -10,6 +11,7 @@ void RunFlags::Declare(Flags& flags) {
   flags.Option("--entry", "NAME", &entry_,
                "The function to run (default: main, or the only public one)");
   target_.Declare(flags);
+  device_.Declare(flags);
   policy_.Declare(flags);
   flags.Option("--grid", "X,Y,Z", &grid_,
                "The launch grid of a Triton kernel (default: 1,1,1)");
@@ -28,7 +30,10 @@ absl::StatusOr<RunSetup> RunFlags::Apply() const {
   RunOptions& options = setup.options;
   MXREF_ASSIGN_OR_RETURN(setup.execution, resources_.Apply());
   MXREF_ASSIGN_OR_RETURN(options.semantics, policy_.Apply());
-  MXREF_ASSIGN_OR_RETURN(setup.target, target_.Resolve());
+  MXREF_ASSIGN_OR_RETURN(const std::optional<gpu::Device> card, device_.Open());
+  MXREF_ASSIGN_OR_RETURN(
+      setup.target,
+      target_.Resolve(card ? card->info().architecture->targets[0] : "exact"));
   if (grid_) {
     const Shape sizes = ParseShape(*grid_).value_or(Shape{});
     if (sizes.empty() || sizes.size() > 3 || ElementCount(sizes) == 0) {
@@ -44,7 +49,14 @@ absl::StatusOr<RunSetup> RunFlags::Apply() const {
   options.max_iterations = max_iterations_;
   options.max_depth = static_cast<int>(max_depth_);
   options.on_warning = Warn;
-  setup.backend = std::make_unique<CpuBackend>(setup.execution, setup.target);
+  if (card) {
+    MXREF_ASSIGN_OR_RETURN(
+        auto gpu, device_.MakeBackend(*card, setup.target, setup.execution));
+    setup.gpu = gpu.get();
+    setup.backend = std::move(gpu);
+  } else {
+    setup.backend = std::make_unique<CpuBackend>(setup.execution, setup.target);
+  }
   options.backend = setup.backend.get();
   return setup;
 }

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "cli/command.h"
+#include "cli/device_flags.h"
 #include "cli/policy_flags.h"
 #include "cli/resource_flags.h"
 #include "cli/target_flags.h"
@@ -20,7 +21,8 @@ struct RunSetup {
   Execution execution;
   Target target;
   std::unique_ptr<Backend> backend;
-  RunOptions options;  // Points to `backend`, and prints warnings.
+  gpu::GpuBackend* gpu = nullptr;  // `backend`, if that is a GPU.
+  RunOptions options;              // Points to `backend`, and prints warnings.
 };
 
 class RunFlags {
@@ -37,6 +39,7 @@ class RunFlags {
   std::int64_t max_iterations_ = RunOptions().max_iterations;
   std::int64_t max_depth_ = RunOptions().max_depth;
   TargetFlags target_;
+  DeviceFlags device_;
   PolicyFlags policy_;
   ResourceFlags resources_;
 };

@@ -1,0 +1,192 @@
+// GpuBackend: tries each primitive on the device, gives the CPU those that it
+// declines, and keeps the report.
+
+#include "mxref/gpu/backend.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/strings/str_join.h"
+#include "gpu/ops/context.h"
+#include "gpu/ops/ops.h"
+#include "mxref/numerics/cpu_backend.h"
+
+namespace mxref::gpu {
+namespace {
+
+// The CPU explains a wrong count of operands.
+struct Evaluate {
+  Result operator()(const primitive::Map& map) const {
+    return MapOn(context, map.op, in, map.policy);
+  }
+  Result operator()(const primitive::Convert& convert) const {
+    return Takes(1) ? ConvertOn(context, in[0], convert.to, convert.policy)
+                    : Declined();
+  }
+  Result operator()(const primitive::Scale& scale) const {
+    return Takes(2) ? ScaleOn(context, scale, in[0], in[1]) : Declined();
+  }
+  Result operator()(const primitive::Reduce& reduce) const {
+    return Takes(2) ? ReduceOn(context, reduce, in[0], in[1]) : Declined();
+  }
+  Result operator()(const primitive::Bitcast& bitcast) const {
+    return Takes(1) ? BitcastOn(context, in[0], bitcast.type) : Declined();
+  }
+  Result operator()(const primitive::Read& read) const {
+    return Takes(1) ? ReadOn(context, in[0], read.view) : Declined();
+  }
+  Result operator()(const primitive::Write& write) const {
+    return Takes(2) ? WriteOn(context, in[0], in[1], write.view) : Declined();
+  }
+  Result operator()(const primitive::Take& /*take*/) const {
+    return Takes(2) ? TakeOn(context, in[0], in[1]) : Declined();
+  }
+  Result operator()(const primitive::Put& /*put*/) const {
+    return Unsupported("a scatter keeps its order");
+  }
+  Result operator()(const primitive::Undefined& undefined) const {
+    return ZerosOn(context, undefined.type);
+  }
+
+  bool Takes(std::size_t count) const { return in.size() == count; }
+  static Result Declined() { return Unsupported("these operands"); }
+
+  Context& context;
+  const std::vector<Tensor>& in;
+};
+
+absl::Status FetchOperands(const Contraction& c) {
+  const Epilogue& e = c.epilogue;
+  MXREF_RETURN_IF_ERROR(FetchElements(c.lhs.values));
+  MXREF_RETURN_IF_ERROR(FetchElements(c.rhs.values));
+  for (const std::optional<Tensor>* term :
+       {&c.lhs.scale, &c.rhs.scale, &c.accumulator, &e.alpha, &e.beta,
+        &e.addend, &e.bias, &e.output_scale}) {
+    if (*term) MXREF_RETURN_IF_ERROR(FetchElements(**term));
+  }
+  return absl::OkStatus();
+}
+
+class DeviceBackend final : public GpuBackend {
+ public:
+  DeviceBackend(Device device, Options options)
+      : device_(std::move(device)),
+        options_(std::move(options)),
+        cpu_(options_.execution, options_.target) {}
+
+  Result Apply(const Primitive& primitive,
+               std::vector<Tensor> operands) override {
+    Context context(*device_.session(), options_);
+    Result result = std::visit(Evaluate{context, operands}, primitive);
+    if (!IsDeclined(result.status(), context)) return result;
+    for (const Tensor& operand : operands) {
+      MXREF_RETURN_IF_ERROR(FetchElements(operand));
+    }
+    return cpu_.Apply(primitive, std::move(operands));
+  }
+
+  Result Contract(const Contraction& contraction) override {
+    // The route depends on whether a lone scale is 1.
+    for (const ScaledTensor* operand : {&contraction.lhs, &contraction.rhs}) {
+      if (operand->scale && operand->scale->rank() == 0) {
+        MXREF_RETURN_IF_ERROR(FetchElements(*operand->scale));
+      }
+    }
+    MXREF_ASSIGN_OR_RETURN(const std::optional<Route> route,
+                           RouteOf(options_.target, contraction));
+    Context context(*device_.session(), options_);
+    Result result = route ? ContractByRouteOn(context, *route, contraction)
+                          : ContractExactlyOn(context, contraction);
+    if (!IsDeclined(result.status(), context)) return result;
+    MXREF_RETURN_IF_ERROR(FetchOperands(contraction));
+    return cpu_.Contract(contraction);
+  }
+
+  absl::StatusOr<Quantized> Quantize(
+      const Tensor& x, const Quantization& quantization) override {
+    Context context(*device_.session(), options_);
+    absl::StatusOr<Quantized> result = QuantizeOn(context, x, quantization);
+    if (!IsDeclined(result.status(), context)) return result;
+    MXREF_RETURN_IF_ERROR(FetchElements(x));
+    return mxref::Quantize(x, quantization, options_.execution);
+  }
+
+  absl::Status Fetch(const Tensor& tensor) override {
+    return FetchElements(tensor);
+  }
+
+  void BeginOp(std::string_view name, std::string_view location) override {
+    op_.first = name;
+    op_.second = location;
+  }
+
+  const Device& device() const override { return device_; }
+  const std::vector<OpReport>& report() const override { return report_; }
+
+ private:
+  // Also records where the primitive runs.
+  bool IsDeclined(const absl::Status& status, const Context& context) {
+    if (status.ok()) Record(context.placement(), context.detail());
+    if (!absl::IsUnimplemented(status)) return false;
+    Record(Placement::kHost, std::string(status.message()));
+    return true;
+  }
+
+  void Record(Placement placement, const std::string& detail) {
+    const auto [entry, is_new] = entries_.try_emplace(op_, report_.size());
+    if (is_new) report_.push_back({op_.first, op_.second, placement, detail});
+    OpReport& op = report_[entry->second];
+    // Copies surround the work of many ops, and say the least about them.
+    if (placement > op.placement ||
+        (placement == op.placement && !detail.empty() && detail != "copy")) {
+      op.placement = placement;
+      op.detail = detail;
+    }
+  }
+
+  using OpKey = std::pair<std::string, std::string>;
+
+  Device device_;
+  Options options_;
+  CpuBackend cpu_;
+  OpKey op_;
+  std::map<OpKey, std::size_t> entries_;
+  std::vector<OpReport> report_;
+};
+
+}  // namespace
+
+std::string_view PlacementName(Placement placement) {
+  if (placement == Placement::kNative) return "native";
+  return placement == Placement::kEmulated ? "emulated" : "host";
+}
+
+absl::StatusOr<std::unique_ptr<GpuBackend>> GpuBackend::Create(
+    const Device& device, const Options& options) {
+  const Target& target = options.target;
+  const Architecture& architecture = *device.info().architecture;
+  MXREF_RETURN_IF_ERROR(target.Check());
+  if (target.chip &&
+      std::ranges::count(architecture.targets, target.name()) == 0) {
+    return Invalid(
+        "the %s cannot execute the instructions of %s; its targets are %s and "
+        "exact",
+        device.info().name, target.name(),
+        absl::StrJoin(architecture.targets, ", "));
+  }
+  if (options.gemm != Gemm::kInstruction &&
+      (architecture.platform != Platform::kCuda || !target.chip)) {
+    return Invalid("cuBLASLt needs a CUDA device, and a chip as the target");
+  }
+  return std::make_unique<DeviceBackend>(device, options);
+}
+
+}  // namespace mxref::gpu

@@ -1,0 +1,95 @@
+// An open card: its memory and its kernels. All work goes in order through the
+// default stream, so a buffer may be reused as soon as its last user has been
+// launched.
+
+#ifndef MXREF_GPU_RUNTIME_SESSION_H_
+#define MXREF_GPU_RUNTIME_SESSION_H_
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "gpu/kernels/arguments.h"
+#include "gpu/runtime/driver.h"
+#include "mxref/gpu/device.h"
+
+namespace mxref::gpu {
+
+// An address on the device. It keeps its session open.
+using Buffer = std::shared_ptr<void>;
+
+constexpr std::int64_t DivideUp(std::int64_t a, std::int64_t b) {
+  return (a + b - 1) / b;
+}
+constexpr std::int64_t RoundUp(std::int64_t a, std::int64_t b) {
+  return DivideUp(a, b) * b;
+}
+
+struct Grid {
+  // One thread for each of `count` items.
+  static Grid For(std::int64_t count) {
+    return {DivideUp(count, kBlockThreads)};
+  }
+
+  std::int64_t blocks = 1;
+  int threads = kBlockThreads;
+  int shared_bytes = 0;
+};
+
+class Session : public std::enable_shared_from_this<Session> {
+ public:
+  Session(const Driver& driver, int index) : driver_(driver), index_(index) {}
+  ~Session();
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+  // Fills in info(). Nothing else may be called before it.
+  absl::Status Identify();
+  const DeviceInfo& info() const { return info_; }
+
+  // Makes this the calling thread's card. The methods below do so themselves.
+  absl::Status Enter();
+
+  absl::StatusOr<Buffer> Allocate(std::int64_t bytes);
+  absl::Status Upload(void* to, const void* from, std::int64_t bytes);
+  absl::Status Download(void* to, const void* from, std::int64_t bytes);
+  absl::Status Copy(void* to, const void* from, std::int64_t bytes);
+  absl::Status Zero(void* to, std::int64_t bytes);
+  absl::Status Synchronize();
+
+  // Names are as in MXREF_GPU_KERNEL.
+  bool HasKernel(const std::string& name) {
+    return Find(name).image != nullptr;
+  }
+  // `arguments` is the struct that the kernel takes.
+  absl::Status Launch(const std::string& name, const Grid& grid,
+                      const void* arguments);
+
+ private:
+  struct Kernel {
+    const char* image = nullptr;
+    void* function = nullptr;
+  };
+
+  Kernel& Find(const std::string& name);
+  absl::StatusOr<void*> ModuleOf(const char* image);
+  absl::StatusOr<std::string> ArchitectureName();
+  absl::Status FreeSpares();
+
+  const Driver& driver_;
+  int index_;
+  int device_ = 0;
+  void* context_ = nullptr;
+  DeviceInfo info_;
+  std::map<const char*, void*> modules_;
+  std::map<std::string, Kernel> kernels_;
+  // Released buffers by size, since the driver waits for the card to free one.
+  std::multimap<std::int64_t, void*> spares_;
+  std::int64_t spare_bytes_ = 0;
+};
+
+}  // namespace mxref::gpu
+
+#endif  // MXREF_GPU_RUNTIME_SESSION_H_
