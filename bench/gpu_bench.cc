@@ -68,7 +68,8 @@ void Conversion(benchmark::State& state, ElementType from, ElementType to,
   };
   const Tensor sizes =
       Must(gpu->Apply(primitive::Map{Elementwise::kAbs}, {Gaussian()}));
-  const Tensor x = spread(to == kF8E8M0FNU ? sizes : Gaussian(), from);
+  const bool is_unsigned = from == kF8E8M0FNU || to == kF8E8M0FNU;
+  const Tensor x = spread(is_unsigned ? sizes : Gaussian(), from);
   const Tensor scale = scaled ? spread(sizes, kF8E8M0FNU) : Tensor();
   const Policy policy = {.overflow = scaled ? Overflow::kSaturate
                                             : Overflow::kNonFinite};

@@ -94,6 +94,12 @@ class DeviceBackend final : public GpuBackend {
   }
 
   Result Contract(const Contraction& contraction) override {
+    if (contraction.result_type.is_complex()) {
+      // No chip has such an instruction, so the result is golden.
+      Record(Placement::kHost, "complex numbers");
+      MXREF_RETURN_IF_ERROR(FetchOperands(contraction));
+      return mxref::Contract(contraction, options_.execution);
+    }
     // The route depends on whether a lone scale is 1.
     for (const ScaledTensor* operand : {&contraction.lhs, &contraction.rhs}) {
       if (operand->scale && operand->scale->rank() == 0) {

@@ -10,7 +10,8 @@
 
 namespace mxref::gpu {
 
-// Widen(code) is exact, and Narrow(x) rounds to nearest even. Some also have
+// Widen(code) is exact, and Narrow(x) rounds to nearest even. Some narrow two
+// elements at once, with NarrowTwo(low, high). Some also have
 // WidenTimes(code, scale) and NarrowOver(x, scale), for a power of two.
 template <Codec>
 struct Hardware {};
@@ -107,45 +108,42 @@ struct Hardware<Codec::kE2M1> {
           : "h"(static_cast<std::uint16_t>(code)));       \
       return x;                                           \
     }                                                     \
-    static MXREF_DEVICE std::uint32_t Narrow(float x) {   \
-      std::uint32_t pair;                                 \
-      asm("cvt.rn." name "x2.f32 %0, %1, %2;"             \
-          : "=r"(pair)                                    \
-          : "f"(0.0F), "f"(x));                           \
-      return pair;                                        \
-    }                                                     \
+    static MXREF_DEVICE std::uint32_t NarrowTwo(float low, float high) { \
+      std::uint32_t pair; \
+      asm("cvt.rn." name "x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low)); \
+      return pair; \
+    } \
+    static MXREF_DEVICE std::uint32_t Narrow(float x) { return NarrowTwo(x, 0); } \
   };
 MXREF_HALF_CODEC(kF16, "f16")
 MXREF_HALF_CODEC(kBF16, "bf16")
 
 // These instructions take two elements, in a register of `pair` bits.
-#define MXREF_NARROW_CODEC(codec, name, pair)                               \
-  template <>                                                               \
-  struct Hardware<Codec::codec> {                                           \
-    static MXREF_DEVICE float Widen(std::uint32_t code) {                   \
-      std::uint32_t halves;                                                 \
-      asm("{.reg .b" pair " p; cvt.u" pair ".u32 p, %1; cvt.rn.f16x2." name \
-          "x2 %0, p;}"                                                      \
-          : "=r"(halves)                                                    \
-          : "r"(code));                                                     \
-      return Hardware<Codec::kF16>::Widen(halves);                          \
-    }                                                                       \
-    static MXREF_DEVICE std::uint32_t Narrow(float x) {                     \
-      std::uint32_t code;                                                   \
-      asm("{.reg .b" pair " p; cvt.rn.satfinite." name                      \
-          "x2.f32 p, %1, %2; cvt.u32.u" pair " %0, p;}"                     \
-          : "=r"(code)                                                      \
-          : "f"(0.0F), "f"(x));                                             \
-      return code;                                                          \
-    }                                                                       \
+#define MXREF_NARROW_CODEC(codec, name, pair) \
+  template <> \
+  struct Hardware<Codec::codec> { \
+    static constexpr int kPairBits = pair; \
+    static MXREF_DEVICE float Widen(std::uint32_t codes, bool high = false) { \
+      std::uint32_t halves; \
+      asm("{.reg .b" #pair " p; cvt.u" #pair ".u32 p, %1; cvt.rn.f16x2." name \
+          "x2 %0, p;}" : "=r"(halves) : "r"(codes)); \
+      return Hardware<Codec::kF16>::Widen(high ? halves >> 16 : halves); \
+    } \
+    static MXREF_DEVICE std::uint32_t NarrowTwo(float low, float high) { \
+      std::uint32_t codes; \
+      asm("{.reg .b" #pair " p; cvt.rn.satfinite." name \
+          "x2.f32 p, %1, %2; cvt.u32.u" #pair " %0, p;}" \
+          : "=r"(codes) : "f"(high), "f"(low)); \
+      return pair == 16 ? codes : (codes | codes << 4) & 0x0f0f; \
+    } \
   };
-MXREF_NARROW_CODEC(kE4M3, "e4m3", "16")
-MXREF_NARROW_CODEC(kE5M2, "e5m2", "16")
+MXREF_NARROW_CODEC(kE4M3, "e4m3", 16)
+MXREF_NARROW_CODEC(kE5M2, "e5m2", 16)
 
 #if __CUDA_ARCH__ >= 1000
-MXREF_NARROW_CODEC(kE3M2, "e3m2", "16")
-MXREF_NARROW_CODEC(kE2M3, "e2m3", "16")
-MXREF_NARROW_CODEC(kE2M1, "e2m1", "8")
+MXREF_NARROW_CODEC(kE3M2, "e3m2", 16)
+MXREF_NARROW_CODEC(kE2M3, "e2m3", 16)
+MXREF_NARROW_CODEC(kE2M1, "e2m1", 8)
 
 #define MXREF_HAS_E8M0_INSTRUCTIONS
 MXREF_DEVICE float WidenE8M0InHardware(std::uint32_t code) {

@@ -2,6 +2,7 @@
 // and streaming ones for the floats that f32 holds, rounded to nearest even.
 
 #include <cstdint>
+#include <type_traits>
 
 #include "gpu/kernels/codecs.cuh"
 #include "gpu/kernels/common.cuh"
@@ -63,17 +64,16 @@ class Soft {
       : dropped_(kMantissaBits - format.mantissa_bits),
         sign_shift_(32 - format.bits()),
         sign_(format.sign_mask()),
-        max_code_(format.max_finite_code()),
+        exponent_shift_(8 - format.exponent_bits),
+        kept_(kSignBit | format.magnitude_mask() << dropped_),
         least_((format.min_exponent() + kBias) << kMantissaBits),
         rebias_(BitCast<float>((2 * kBias - format.bias) << kMantissaBits)),
         largest_(largest) {}
 
-  // A code above the largest finite one gives NaN.
+  // For a finite number's code.
   MXREF_DEVICE float Widen(std::uint32_t code) const {
-    const std::uint32_t magnitude = code & (sign_ - 1);
-    const std::uint32_t sign = (code << sign_shift_) & kSignBit;
-    const float value = BitCast<float>(magnitude << dropped_ | sign) * rebias_;
-    return magnitude > max_code_ ? BitCast<float>(kNanBits) : value;
+    const auto aligned = static_cast<std::int32_t>(code << sign_shift_);
+    return BitCast<float>(aligned >> exponent_shift_ & kept_) * rebias_;
   }
 
   // Adding a number whose last place is the format's makes the adder round.
@@ -91,7 +91,8 @@ class Soft {
   int dropped_;
   int sign_shift_;
   std::uint32_t sign_;
-  std::uint32_t max_code_;
+  int exponent_shift_;
+  std::uint32_t kept_;
   std::uint32_t least_;
   float rebias_;
   float largest_;
@@ -180,15 +181,15 @@ class Stream {
     for (int i = 0; i < kCount; ++i) x_[i] = function(i);
   }
 
-  template <typename Function>
+  // function(i) gives the codes from i on that fill a `Group`.
+  template <typename Group = To, typename Function>
   MXREF_DEVICE void SetResults(Function function) {
     constexpr int kPerWord = Vector<To>::kPerWord;
 #pragma unroll
-    for (int i = 0; i < kCount; ++i) {
+    for (int i = 0; i < kCount; i += sizeof(Group) / sizeof(To)) {
       std::uint32_t& word = results_[i / kLanes].words[i % kLanes / kPerWord];
-      const std::uint32_t code = static_cast<To>(function(i));
-      word = i % kPerWord == 0 ? code
-                               : word | code << (i % kPerWord * 8 * sizeof(To));
+      const std::uint32_t codes = static_cast<Group>(function(i));
+      word = i % kPerWord == 0 ? codes : word | codes << (i % kPerWord * 8 * sizeof(To));
     }
   }
 
@@ -197,10 +198,14 @@ class Stream {
       const FloatFormat& format = a_.x.type.format;
       const Soft soft(format, 0);
       SetValues([&](int i) { return soft.Widen(Get(codes_, i)); });
-      if (format.has_negative_zero()) return;
+      if (!format.has_nan()) return;
+      const bool nan_is_sign = !format.has_negative_zero();
+      const std::uint32_t mask = nan_is_sign ? 0xff : format.magnitude_mask();
+      const std::uint32_t first = format.max_finite_code() + 1;
+      const std::uint32_t others = format.magnitude_mask() - (nan_is_sign ? first - 1 : first);
+      // Inf too is left to the policy.
       SetValues([&](int i) {
-        return Get(codes_, i) == format.sign_mask() ? BitCast<float>(kNanBits)
-                                                    : x_[i];
+        return (Get(codes_, i) & mask) - first <= others ? BitCast<float>(kNanBits) : x_[i];
       });
     } else if (sizeof(From) == 1 && a_.from == Codec::kSoftE8M0) {
       SetValues([&](int i) { return ValueOfE8M0(Get(codes_, i)); });
@@ -210,7 +215,14 @@ class Stream {
 #endif
     } else {
       WithHardware<sizeof(From)>(a_.from, [&](auto hardware) {
-        SetValues([&](int i) { return hardware.Widen(Get(codes_, i)); });
+        SetValues([&](int i) {
+          if constexpr (requires { requires decltype(hardware)::kPairBits == 16; }) {
+            const std::uint32_t word = codes_[i / kLanes].words[i % kLanes / 4];
+            return hardware.Widen(word >> i % 4 / 2 * 16, i % 2 == 1);
+          } else {
+            return hardware.Widen(Get(codes_, i));
+          }
+        });
       });
     }
   }
@@ -218,9 +230,12 @@ class Stream {
   // The product is exact, or else too small or too large to be rounded twice.
   MXREF_DEVICE void Scale() {
     LoadAll(a_.scale.data, scales_);
+    // Code ff gives an infinite factor, which leaves the element to the policy.
+    const std::int32_t step = (a_.divide ? -1 : 1) * (1 << kMantissaBits);
+    const std::uint32_t start = a_.divide ? 254 << kMantissaBits : 0;
     SetValues([&](int i) {
-      const std::uint32_t code = Get(scales_, i);
-      return x_[i] * ValueOfE8M0(a_.divide ? 254 - code : code);
+      const auto factor = BitCast<float>(start + Get(scales_, i) * step);
+      return x_[i] * (factor != 0 ? factor : 0x1p-127F);
     });
 #ifdef __gfx950__
     if (a_.divide) return;
@@ -265,7 +280,12 @@ class Stream {
             return;
           }
         }
+        if constexpr (requires { hardware.NarrowTwo(0, 0); }) {
+          using Pair = std::conditional_t<sizeof(To) == 1, std::uint16_t, std::uint32_t>;
+          SetResults<Pair>([&](int i) { return hardware.NarrowTwo(x_[i], x_[i + 1]); });
+        } else {
         SetResults([&](int i) { return hardware.Narrow(x_[i]); });
+        }
       });
     }
   }

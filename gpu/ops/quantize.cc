@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "gpu/ops/ops.h"
-#include "numerics/conversion/plain.h"
+#include "mxref/numerics/format_order.h"
 #include "numerics/quantization/element_limits.h"
 
 namespace mxref::gpu {
@@ -15,7 +15,8 @@ namespace {
 // From an element to its block.
 Walk BlockWalk(const QuantizedType& type) {
   const Strides strides = RowMajorStrides(type.scale.shape);
-  Walk walk = {.rank = static_cast<int>(type.block.size())};
+  // One scale for the whole tensor has no axes.
+  Walk walk = {.rank = static_cast<int>(strides.size())};
   for (int i = 0; i < walk.rank; ++i) {
     walk.axes[i] = {type.values.shape[i], strides[i], type.block[i]};
   }
@@ -79,7 +80,7 @@ absl::StatusOr<Quantized> QuantizeOn(Context& context, const Tensor& x,
                          TypeOfQuantized(x.shape(), quantization));
   if (type.has_tensor_scale) return Unsupported("a second scale");
   if (!x.element_type().is_float() || x.rank() > Walk::kMaxRank ||
-      !conversion::Holds(kF32, x.element_type().format())) {
+      !Holds(kF32, x.element_type().format())) {
     return Unsupported("this operand");
   }
   MXREF_ASSIGN_OR_RETURN(const Tensor wide, ConvertOn(context, x, kF32));
