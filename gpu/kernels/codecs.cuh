@@ -98,44 +98,51 @@ struct Hardware<Codec::kE2M1> {
 
 #else  // CUDA
 
-#define MXREF_HALF_CODEC(codec, name)                     \
-  template <>                                             \
-  struct Hardware<Codec::codec> {                         \
-    static MXREF_DEVICE float Widen(std::uint32_t code) { \
-      float x;                                            \
-      asm("cvt.f32." name " %0, %1;"                      \
-          : "=f"(x)                                       \
-          : "h"(static_cast<std::uint16_t>(code)));       \
-      return x;                                           \
-    }                                                     \
+#define MXREF_HALF_CODEC(codec, name)                                    \
+  template <>                                                            \
+  struct Hardware<Codec::codec> {                                        \
+    static MXREF_DEVICE float Widen(std::uint32_t code) {                \
+      float x;                                                           \
+      asm("cvt.f32." name " %0, %1;"                                     \
+          : "=f"(x)                                                      \
+          : "h"(static_cast<std::uint16_t>(code)));                      \
+      return x;                                                          \
+    }                                                                    \
     static MXREF_DEVICE std::uint32_t NarrowTwo(float low, float high) { \
-      std::uint32_t pair; \
-      asm("cvt.rn." name "x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low)); \
-      return pair; \
-    } \
-    static MXREF_DEVICE std::uint32_t Narrow(float x) { return NarrowTwo(x, 0); } \
+      std::uint32_t pair;                                                \
+      asm("cvt.rn." name "x2.f32 %0, %1, %2;"                            \
+          : "=r"(pair)                                                   \
+          : "f"(high), "f"(low));                                        \
+      return pair;                                                       \
+    }                                                                    \
+    static MXREF_DEVICE std::uint32_t Narrow(float x) {                  \
+      return NarrowTwo(x, 0);                                            \
+    }                                                                    \
   };
 MXREF_HALF_CODEC(kF16, "f16")
 MXREF_HALF_CODEC(kBF16, "bf16")
 
 // These instructions take two elements, in a register of `pair` bits.
-#define MXREF_NARROW_CODEC(codec, name, pair) \
-  template <> \
-  struct Hardware<Codec::codec> { \
-    static constexpr int kPairBits = pair; \
+#define MXREF_NARROW_CODEC(codec, name, pair)                                 \
+  template <>                                                                 \
+  struct Hardware<Codec::codec> {                                             \
+    static constexpr int kPairBits = pair;                                    \
     static MXREF_DEVICE float Widen(std::uint32_t codes, bool high = false) { \
-      std::uint32_t halves; \
+      std::uint32_t halves;                                                   \
       asm("{.reg .b" #pair " p; cvt.u" #pair ".u32 p, %1; cvt.rn.f16x2." name \
-          "x2 %0, p;}" : "=r"(halves) : "r"(codes)); \
-      return Hardware<Codec::kF16>::Widen(high ? halves >> 16 : halves); \
-    } \
-    static MXREF_DEVICE std::uint32_t NarrowTwo(float low, float high) { \
-      std::uint32_t codes; \
-      asm("{.reg .b" #pair " p; cvt.rn.satfinite." name \
-          "x2.f32 p, %1, %2; cvt.u32.u" #pair " %0, p;}" \
-          : "=r"(codes) : "f"(high), "f"(low)); \
-      return pair == 16 ? codes : (codes | codes << 4) & 0x0f0f; \
-    } \
+          "x2 %0, p;}"                                                        \
+          : "=r"(halves)                                                      \
+          : "r"(codes));                                                      \
+      return Hardware<Codec::kF16>::Widen(high ? halves >> 16 : halves);      \
+    }                                                                         \
+    static MXREF_DEVICE std::uint32_t NarrowTwo(float low, float high) {      \
+      std::uint32_t codes;                                                    \
+      asm("{.reg .b" #pair " p; cvt.rn.satfinite." name                       \
+          "x2.f32 p, %1, %2; cvt.u32.u" #pair " %0, p;}"                      \
+          : "=r"(codes)                                                       \
+          : "f"(high), "f"(low));                                             \
+      return pair == 16 ? codes : (codes | codes << 4) & 0x0f0f;              \
+    }                                                                         \
   };
 MXREF_NARROW_CODEC(kE4M3, "e4m3", 16)
 MXREF_NARROW_CODEC(kE5M2, "e5m2", 16)

@@ -10,6 +10,11 @@
 #include "mxref/numerics/arithmetic.h"
 #include "mxref/numerics/rounding.h"
 
+// How many blocks should fit a multiprocessor at once, which limits registers.
+#ifndef MXREF_RESIDENT_BLOCKS
+#define MXREF_RESIDENT_BLOCKS 2
+#endif
+
 // MXREF_GPU_KERNEL(name, Arguments) { ... } defines mxref_name, which receives
 // its arguments as `a`.
 #ifdef __HIP__
@@ -24,9 +29,10 @@
 #define MXREF_DEVICE __device__ __forceinline__
 #define MXREF_OUTLINED __device__ __noinline__
 #define MXREF_SHARED __shared__
-#define MXREF_GPU_KERNEL(name, Arguments)  \
-  extern "C" __global__ __launch_bounds__( \
-      kBlockThreads, 2) void mxref_##name(const __grid_constant__ Arguments a)
+#define MXREF_GPU_KERNEL(name, Arguments)                             \
+  extern "C" __global__ __launch_bounds__(kBlockThreads,              \
+                                          MXREF_RESIDENT_BLOCKS) void \
+      mxref_##name(const __grid_constant__ Arguments a)
 #endif
 
 namespace mxref::gpu {

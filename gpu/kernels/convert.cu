@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#define MXREF_RESIDENT_BLOCKS 4
 #include "gpu/kernels/codecs.cuh"
 #include "gpu/kernels/common.cuh"
 
@@ -189,7 +190,9 @@ class Stream {
     for (int i = 0; i < kCount; i += sizeof(Group) / sizeof(To)) {
       std::uint32_t& word = results_[i / kLanes].words[i % kLanes / kPerWord];
       const std::uint32_t codes = static_cast<Group>(function(i));
-      word = i % kPerWord == 0 ? codes : word | codes << (i % kPerWord * 8 * sizeof(To));
+      word = i % kPerWord == 0
+                 ? codes
+                 : word | codes << (i % kPerWord * 8 * sizeof(To));
     }
   }
 
@@ -202,10 +205,13 @@ class Stream {
       const bool nan_is_sign = !format.has_negative_zero();
       const std::uint32_t mask = nan_is_sign ? 0xff : format.magnitude_mask();
       const std::uint32_t first = format.max_finite_code() + 1;
-      const std::uint32_t others = format.magnitude_mask() - (nan_is_sign ? first - 1 : first);
+      const std::uint32_t others =
+          format.magnitude_mask() - (nan_is_sign ? first - 1 : first);
       // Inf too is left to the policy.
       SetValues([&](int i) {
-        return (Get(codes_, i) & mask) - first <= others ? BitCast<float>(kNanBits) : x_[i];
+        return (Get(codes_, i) & mask) - first <= others
+                   ? BitCast<float>(kNanBits)
+                   : x_[i];
       });
     } else if (sizeof(From) == 1 && a_.from == Codec::kSoftE8M0) {
       SetValues([&](int i) { return ValueOfE8M0(Get(codes_, i)); });
@@ -216,7 +222,9 @@ class Stream {
     } else {
       WithHardware<sizeof(From)>(a_.from, [&](auto hardware) {
         SetValues([&](int i) {
-          if constexpr (requires { requires decltype(hardware)::kPairBits == 16; }) {
+          if constexpr (requires {
+                          requires decltype(hardware)::kPairBits == 16;
+                        }) {
             const std::uint32_t word = codes_[i / kLanes].words[i % kLanes / 4];
             return hardware.Widen(word >> i % 4 / 2 * 16, i % 2 == 1);
           } else {
@@ -281,10 +289,12 @@ class Stream {
           }
         }
         if constexpr (requires { hardware.NarrowTwo(0, 0); }) {
-          using Pair = std::conditional_t<sizeof(To) == 1, std::uint16_t, std::uint32_t>;
-          SetResults<Pair>([&](int i) { return hardware.NarrowTwo(x_[i], x_[i + 1]); });
+          using Pair =
+              std::conditional_t<sizeof(To) == 1, std::uint16_t, std::uint32_t>;
+          SetResults<Pair>(
+              [&](int i) { return hardware.NarrowTwo(x_[i], x_[i + 1]); });
         } else {
-        SetResults([&](int i) { return hardware.Narrow(x_[i]); });
+          SetResults([&](int i) { return hardware.Narrow(x_[i]); });
         }
       });
     }

@@ -59,7 +59,9 @@ std::string ChooseKernel(const Context& context, ConvertArguments& a) {
   if (!streams && !directed) return "convert";
   a.from = from;
   a.to = to;
-  a.raw = context.options().raw && IsHardware(from) && IsHardware(to);
+  // The instruction does not see a scale, so such a result is never raw.
+  a.raw = context.options().raw && IsHardware(from) && IsHardware(to) &&
+          a.scale.data == nullptr;
   a.limit = a.largest = to == Codec::kF64
                             ? kAnyFinite
                             : ToDouble(format, format.max_finite_code());

@@ -121,7 +121,8 @@ Result ReduceOn(Context& context, const primitive::Reduce& how, const Tensor& x,
   }
   // These pick an element and round nothing, so only flushing can change it.
   const Policy flushing = {.subnormals = how.policy.subnormals};
-  MXREF_ASSIGN_OR_RETURN(a.arithmetic, ArithmeticOf(context, how.op, type, flushing));
+  MXREF_ASSIGN_OR_RETURN(a.arithmetic,
+                         ArithmeticOf(context, how.op, type, flushing));
   MXREF_ASSIGN_OR_RETURN(a.initial, context.InputOf(initial));
   MXREF_ASSIGN_OR_RETURN(const Fresh result, context.NewTensor(type, shape));
   a.result = result.output;

@@ -231,7 +231,10 @@ TEST_F(Gpu, Quantizes) {
 TEST_F(Gpu, ContractsAnythingExactly) {
   for (int i = 0; i < 1000; ++i) {
     const std::int64_t side = i % 20 == 0 ? 140 : 20;
-    Contraction c = maker_.Any({maker_.Between(1, 2)}, {2, maker_.Between(1, side)}, {maker_.Between(1, side)}, {maker_.Between(1, 3), maker_.Between(1, 70)});
+    Contraction c =
+        maker_.Any({maker_.Between(1, 2)}, {2, maker_.Between(1, side)},
+                   {maker_.Between(1, side)},
+                   {maker_.Between(1, 3), maker_.Between(1, 70)});
     if (maker_.OneIn(2)) maker_.VaryResult(c);
     ASSERT_TRUE(Agrees(c)) << i;
   }
