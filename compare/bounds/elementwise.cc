@@ -167,9 +167,14 @@ class MapRule {
     const FloatFormat format = WorkingFormat(type_.format());
     MXREF_ASSIGN_OR_RETURN(Tensor ends,
                            Tensor::Uninitialized(format, operand.shape()));
+    // Libraries square or scale these arguments first, which rounds them.
+    const double slack = IsOneOf(op_, {kErfc, kNormalCdf, kExp2, kExp10})
+                             ? PowerOfTwo(-format.mantissa_bits)
+                             : 0;
     const float outward = upper ? kInfinity : -kInfinity;
     for (std::int64_t i = 0; i < ends.size(); ++i) {
-      const double end = upper ? Argument(k, i).hi : Argument(k, i).lo;
+      const Interval x = Widened(Argument(k, i), slack);
+      const double end = upper ? x.hi : x.lo;
       if (format == kF64) {
         ends.mutable_span<double>()[i] = end;
         continue;

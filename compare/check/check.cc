@@ -160,7 +160,7 @@ class Judge {
     MXREF_ASSIGN_OR_RETURN(
         probe_,
         Lab::Create(subject_, subject_.direct ? kProbeSide : kWitnessSide,
-                    focus));
+                    focus, evidence_.suspects));
     if (subject_.direct) {
       MXREF_ASSIGN_OR_RETURN(witness_,
                              Lab::Create(subject_, kWitnessSide, focus));
@@ -218,7 +218,7 @@ class Judge {
       Decide(false, Basis::kStatistics,
              some(evidence_.suspect_count) +
                  " much farther off than correct orders put any");
-    } else if (subject_.direct ||
+    } else if (subject_.direct || evidence_.drift ||
                evidence_.wide_bounds > evidence_.wide_limits) {
       Decide(true, Basis::kStatistics,
              "every element is within its bound, and the error is no larger "
@@ -226,8 +226,20 @@ class Judge {
     } else {
       Decide(true, Basis::kBound, "every element is within its error bound");
     }
+    const std::optional<Drift>& drift = evidence_.drift;
+    if (drift) {
+      Decide(verdict_.ok, verdict_.basis,
+             absl::StrFormat(
+                 "%s (median relative error %.1e; up to %.1e is accepted)",
+                 verdict_.reason, drift->actual, drift->allowed));
+    }
     if (!verdict_.ok) return;
-    if (evidence_.wide_limits > kManyWide) {
+    if (evidence_.wide_limits > kManyWide && drift &&
+        drift->allowed < kManyWide) {
+      verdict_.warnings.emplace_back(
+          "the bounds are so wide that they could hardly fail, so the verdict "
+          "rests on the median error, and a few wrong elements would pass");
+    } else if (evidence_.wide_limits > kManyWide) {
       verdict_.warnings.push_back(absl::StrFormat(
           "this check could hardly fail: %.0f%% of a result's elements may be "
           "off by about their own size. Try shorter sums, less cancellation or "

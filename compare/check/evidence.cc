@@ -21,6 +21,7 @@ constexpr double kBiasMargin = 2;
 constexpr double kElementMargin = 16;
 constexpr double kPeakMargin = 4;
 constexpr std::int64_t kNoiseSide = 32;
+constexpr double kSomeWide = 0.02;
 
 // Relative errors, signed so that negative is toward zero.
 class Tally {
@@ -123,19 +124,44 @@ absl::StatusOr<Noise> MeasureNoise(const Contraction& sample, const Sums& sums,
   return noise;
 }
 
+absl::StatusOr<Noise> NoiseOf(const Contraction& contraction,
+                              const Target& target) {
+  if (bounds::DepthOf(contraction) == 0) return Noise();
+  MXREF_ASSIGN_OR_RETURN(
+      const Contraction sample,
+      Restrict(contraction, Sample::Of(contraction, kNoiseSide)));
+  MXREF_ASSIGN_OR_RETURN(const Sums sums, Sums::Of(sample, std::nullopt,
+                                                   {target, {.threads = 1}}));
+  return MeasureNoise(sample, sums, target);
+}
+
 absl::StatusOr<double> TypicalError(const Contraction& contraction,
                                     const Target& target) {
   MXREF_ASSIGN_OR_RETURN(const double worst,
                          bounds::WorstCaseError(contraction, target));
   // Measuring takes time, and a short f32 sum has little to gain from it.
   if (worst < 0x1p-17 || bounds::DepthOf(contraction) == 0) return worst;
-  MXREF_ASSIGN_OR_RETURN(
-      const Contraction sample,
-      Restrict(contraction, Sample::Of(contraction, kNoiseSide)));
-  MXREF_ASSIGN_OR_RETURN(const Sums sums, Sums::Of(sample, std::nullopt,
-                                                   {target, {.threads = 1}}));
-  MXREF_ASSIGN_OR_RETURN(const Noise noise, MeasureNoise(sample, sums, target));
+  MXREF_ASSIGN_OR_RETURN(const Noise noise, NoiseOf(contraction, target));
   return noise.limit;
+}
+
+absl::Status WeighDrift(const Subject& subject, Findings& evidence) {
+  MXREF_ASSIGN_OR_RETURN(
+      const std::vector<Drift> drifts,
+      MeasureDrift(
+          subject,
+          [&](const Contraction& contraction) -> absl::StatusOr<double> {
+            MXREF_ASSIGN_OR_RETURN(
+                const Noise noise,
+                NoiseOf(contraction, subject.options.target));
+            return noise.level.size;
+          }));
+  const Drift worst = std::ranges::max(drifts, {}, [](const Drift& drift) {
+    return drift.actual / drift.allowed;
+  });
+  if (std::isfinite(worst.allowed)) evidence.drift = worst;
+  evidence.too_large = worst.actual > worst.allowed;
+  return absl::OkStatus();
 }
 
 // The share of elements whose range could hide an error of their own size.
@@ -195,6 +221,9 @@ absl::StatusOr<Findings> WeighProgram(const Subject& subject) {
         std::max(evidence.wide_bounds, WideShare(rigorous[r]));
     evidence.wide_limits =
         std::max(evidence.wide_limits, WideShare(typical[r]));
+  }
+  if (evidence.suspect_count == 0 && evidence.wide_limits > kSomeWide) {
+    MXREF_RETURN_IF_ERROR(WeighDrift(subject, evidence));
   }
   return evidence;
 }

@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "compare/check/jitter.h"
 #include "compare/check/lab.h"
 
 namespace mxref::check {
@@ -21,6 +22,9 @@ struct Findings {
   // The shares of elements whose range is about as wide as they are large.
   double wide_bounds = 0;
   double wide_limits = 0;
+
+  // Where bounds are wide: that of the result which comes nearest to failing.
+  std::optional<Drift> drift;
 
   // For a direct subject.
   std::optional<ErrorLevel> error;

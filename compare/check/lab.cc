@@ -281,7 +281,7 @@ Lab::Lab(const Subject& subject, std::vector<Positions> positions)
 
 absl::StatusOr<std::unique_ptr<Lab>> Lab::Create(
     const Subject& subject, std::int64_t side,
-    const std::vector<Positions>& focus) {
+    const std::vector<Positions>& focus, std::span<const Tensor> suspects) {
   if (subject.direct) {
     constexpr std::size_t kMostFocused = 3;
     Sample sample = Sample::Of(
@@ -299,7 +299,14 @@ absl::StatusOr<std::unique_ptr<Lab>> Lab::Create(
     if (result.element_type().is_complex()) {
       for (std::int64_t& part : parts) part *= 2;
     }
-    positions.push_back(Spread(result.part_count(), side * side, parts));
+    parts = Spread(result.part_count(), side * side, parts);
+    // A subnormal that was rightly flushed would outweigh every real error.
+    std::erase_if(parts, [&](std::int64_t k) {
+      return !suspects.empty() && result.element_type().is_float() &&
+             suspects[i].GetCode(k) == 0 &&
+             subject.actual[i].GetDouble(k) == 0 && result.GetDouble(k) != 0;
+    });
+    positions.push_back(std::move(parts));
   }
   return std::make_unique<ProgramLab>(subject, std::move(positions));
 }

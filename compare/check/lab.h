@@ -51,9 +51,11 @@ class Lab {
  public:
   // The sample has about `side` squared outputs of each result, and those at
   // `focus`. Only a direct subject's other outputs need not be computed.
+  // `suspects`, if given, marks the elements that need explaining.
   static absl::StatusOr<std::unique_ptr<Lab>> Create(
       const Subject& subject, std::int64_t side,
-      const std::vector<Positions>& focus);
+      const std::vector<Positions>& focus,
+      std::span<const Tensor> suspects = {});
 
   virtual ~Lab() = default;
 

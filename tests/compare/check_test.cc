@@ -240,6 +240,40 @@ TEST(Check, DiagnosesAProgramOfSeveralOps) {
   EXPECT_EQ(judge({6, 4, 48, NAN}).cause, "nibble-order");
 }
 
+TEST(Check, JudgesADeepProgramByItsMedianError) {
+  const Product product(4, kF32, false);
+  Tensor weights = Must(Tensor::Zeros(kF32, {32, 32}));
+  Tensor start = Must(Tensor::Zeros(kF32, {8, 32}));
+  for (std::int64_t i = 0; i < weights.size(); ++i) {
+    weights.SetDouble(i, product.dot.rhs.values.GetDouble(i) / 6);
+    start.SetDouble(i % start.size(), product.dot.lhs.values.GetDouble(i));
+  }
+  const Repeatable layers =
+      [&](Backend& backend,
+          const Semantics&) -> absl::StatusOr<std::vector<Tensor>> {
+    Contraction layer = product.dot;
+    layer.lhs = {start};
+    layer.rhs = {weights};
+    for (int i = 0; i < 16; ++i) {
+      MXREF_ASSIGN_OR_RETURN(layer.lhs.values, backend.Contract(layer));
+    }
+    MXREF_RETURN_IF_ERROR(backend.Fetch(layer.lhs.values));
+    return std::vector{layer.lhs.values};
+  };
+  const auto judge = [&](double factor) {
+    CpuBackend chip({}, H100(8));
+    Tensor actual = Must(layers(chip, {}))[0];
+    for (std::int64_t i = 0; i < actual.size(); ++i)
+      actual.SetDouble(i, actual.GetDouble(i) * factor);
+    return Must(Check(layers, {&actual, 1}));
+  };
+  EXPECT_TRUE(judge(1).ok);
+  const Verdict wrong = judge(1.001);
+  EXPECT_FALSE(wrong.ok);
+  EXPECT_EQ(wrong.bound_violations, 0);
+  EXPECT_EQ(wrong.basis, Basis::kStatistics);
+}
+
 class SaturatingDevice : public CpuBackend {
  public:
   absl::StatusOr<Tensor> Apply(const Primitive& primitive,
