@@ -97,6 +97,7 @@ absl::StatusOr<Quantized> QuantizeOn(Context& context, const Tensor& x,
   MXREF_ASSIGN_OR_RETURN(values,
                          ConvertOn(context, values, quantization.element,
                                    {.overflow = Overflow::kSaturate}));
+  context.Note(Placement::kEmulated, "block quantisation");
   return Quantized{{values, scales, type.block}};
 }
 

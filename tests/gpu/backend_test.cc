@@ -229,7 +229,7 @@ TEST_F(Gpu, Quantizes) {
 }
 
 TEST_F(Gpu, ContractsAnythingExactly) {
-  for (int i = 0; i < 1000; ++i) {
+  for (int i = 0; i < 1200; ++i) {
     const std::int64_t side = i % 20 == 0 ? 140 : 20;
     Contraction c =
         maker_.Any({maker_.Between(1, 2)}, {2, maker_.Between(1, side)},
@@ -307,6 +307,7 @@ TEST_F(Gpu, CublasLtMultiplies) {
       EXPECT_TRUE(Agrees(c)) << type.name();
     }
   }
+  EXPECT_EQ(on_device_, ops_);
 }
 
 TEST_F(Gpu, RefusesWhatTheCardCannotDo) {
