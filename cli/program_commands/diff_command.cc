@@ -186,6 +186,9 @@ class DiffCommand : public Command {
   absl::StatusOr<DiffReport> Compare(const Program& before,
                                      const Program& after,
                                      const RunSetup& setup) const {
+    if (setup.gpu != nullptr) {
+      return Invalid("diff runs on the CPU; for a GPU, use check --device");
+    }
     ProgressBar bar("comparing");
     DiffOptions options = {
         .run = setup.options,
