@@ -58,6 +58,7 @@ absl::StatusOr<std::string> Session::ArchitectureName() {
     MXREF_RETURN_IF_ERROR(Enter());
     for (const CodeObject& object : CodeObjects()) {
       if (object.architecture.starts_with("gfx") &&
+          // NOLINTNEXTLINE(*-stringview-data-usage): ELF has its own size.
           ModuleOf(object.image.data()).ok()) {
         return std::string(object.architecture);
       }
