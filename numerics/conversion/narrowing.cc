@@ -114,6 +114,17 @@ MXREF_INLINE Bits Narrow(const Narrowing& step, Bits bits, Function round) {
   return Finish(step, bits, magnitude == L::kInfinity ? infinity : finite);
 }
 
+// Below the smallest number, arith-expand loses the sign, and a tie gives zero.
+template <typename Bits>
+MXREF_INLINE Bits DropTinySign(const Narrowing& step, Bits bits) {
+  using L = Lane<Bits>;
+  const Bits field = step.normal_field - step.mantissa_bits;
+  const Bits smallest = step.as_arith_expand ? field * L::kMinNormal : 0;
+  const Bits magnitude = bits & ~L::kSign;
+  const Bits tiny = magnitude > smallest - L::kMinNormal ? magnitude : 0;
+  return magnitude < smallest ? tiny : bits;
+}
+
 // Here Inf is like any other overflow. `kRound` takes the magnitude.
 template <typename Bits, typename Code, auto kRound>
 void RunNearestEven(const Narrowing& step, Isa isa, const Buffers& buffers) {
@@ -143,7 +154,7 @@ void RunNarrowing(const Narrowing& step, Isa isa, const Buffers& buffers) {
                     });
   } else {
     Map<Bits, Code>(isa, buffers, [step](Bits bits, std::int64_t) MXREF_KERNEL {
-      return Narrow(step, bits,
+      return Narrow(step, DropTinySign(step, bits),
                     [&](Aligned<Bits> x, bool negative) MXREF_KERNEL {
                       return RoundByMode(step, x, negative);
                     });
@@ -191,14 +202,18 @@ constexpr Unrounded kHuge = {.significand = 1, .exponent = kF64.max_exponent()};
 std::optional<Narrowing> Narrowing::Plan(const FloatFormat& lane,
                                          const FloatFormat& to,
                                          const Policy& policy) {
+  const bool as_arith_expand =
+      !to.has_nan() && policy.f4_f6_round == F4F6Round::kArithExpand;
   if (!to.has_sign || !to.has_zero || to.bits() > 32 || to.mantissa_bits == 0 ||
       to.mantissa_bits >= lane.mantissa_bits ||
       to.min_exponent() < lane.min_exponent() ||
       to.max_exponent() > lane.max_exponent() ||
-      (!to.has_nan() && policy.f4_f6_round == F4F6Round::kArithExpand)) {
+      (as_arith_expand && to.quantum_exponent() <= lane.min_exponent())) {
     return std::nullopt;
   }
-  const Rounding rounding = rounding_internal::EffectiveRounding(to, policy);
+  const Rounding rounding =
+      as_arith_expand ? Rounding::kNearestAway
+                      : rounding_internal::EffectiveRounding(to, policy);
   const auto side = [&](bool negative) {
     const bool truncates = rounding_internal::Truncates(rounding, negative);
     return Side{truncates,
@@ -210,6 +225,7 @@ std::optional<Narrowing> Narrowing::Plan(const FloatFormat& lane,
                    .destination_bytes = ElementType(to).bytes(),
                    .rounding = rounding,
                    .flushes = policy.subnormals == Subnormals::kFlush,
+                   .as_arith_expand = as_arith_expand,
                    .mantissa_bits = to.mantissa_bits,
                    .normal_field = to.min_exponent() + lane.bias,
                    .overflow_field = to.max_exponent() + 1 + lane.bias,

@@ -67,6 +67,7 @@ struct Narrowing {
   int destination_bytes;
   Rounding rounding;
   bool flushes;
+  bool as_arith_expand;  // See F4F6Round.
   int mantissa_bits;
   // The lane's exponent field at the smallest normal result, and just past the
   // largest one.
