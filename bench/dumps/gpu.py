@@ -26,7 +26,7 @@ _TORCH = {
 _TRITON = {"f8E4M3FN": "e4m3", "f8E5M2": "e5m2", "f4E2M1FN": "e2m1"}
 
 
-@triton.jit  # type: ignore[untyped-decorator]
+@triton.jit
 def _gemm(  # type: ignore[no-untyped-def]
     a, b, a_scale, b_scale, c, columns, depth,
     tile: tl.constexpr, step: tl.constexpr, narrow: tl.constexpr,

@@ -67,7 +67,9 @@ class Judge {
       verdict_.error = evidence_.error;
       verdict_.correct_error = evidence_.correct_error;
     }
-    if (equals_chip && evidence_.violations == 0 && !evidence_.too_large) {
+    const bool unexplained = predicted_.empty() && evidence_.suspect_count > 0;
+    if (equals_chip && evidence_.violations == 0 && !evidence_.too_large &&
+        !unexplained) {
       Decide(true, Basis::kEquality,
              absl::StrFormat("%s equals the model of %s", ElementsCompared(),
                              *verdict_.reproduced_by));
@@ -255,9 +257,9 @@ class Judge {
   void NameChip() {
     verdict_.cause = "unknown";
     verdict_.diagnosis = absl::StrFormat(
-        "no order of f32 sums gives this output, but it fits a known chip: it "
+        "this is more error than f32 sums make, but it fits a known chip: %s "
         "is right for %s",
-        FlagsOf(closest_.order));
+        predicted_.empty() ? "a sample of it" : "it", FlagsOf(closest_.order));
   }
 
   absl::Status Diagnose() {

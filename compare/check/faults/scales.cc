@@ -2,7 +2,9 @@
 
 #include <cmath>
 #include <cstdint>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "compare/check/trial.h"
@@ -73,37 +75,45 @@ bool Fits(const Side& side, const Tiling& tiling) {
          matrix.depth.size() % sized.blocks == 0;
 }
 
+// Where each row or block lies, in the tensor that is read and the one written.
+struct Offsets {
+  std::vector<std::int64_t> from;
+  std::vector<std::int64_t> to;
+
+  void Add(std::int64_t in_tensor, std::int64_t in_buffer, bool to_buffer) {
+    from.push_back(to_buffer ? in_tensor : in_buffer);
+    to.push_back(to_buffer ? in_buffer : in_tensor);
+  }
+};
+
 // Copies each scale to its place in a buffer, or back from there.
-template <bool kToBuffer>
-void Transfer(const MatrixLayout& matrix, const Tiling& tiling,
+void Transfer(const MatrixLayout& matrix, const Tiling& tiling, bool to_buffer,
               const Tensor& from, Tensor& to) {
   const std::int64_t rows = matrix.row.size();
   const std::int64_t blocks = matrix.depth.size();
-  const Tiling sized = tiling.For(matrix);
-  std::vector<std::int64_t> in_tensor(blocks);
-  std::vector<std::int64_t> in_buffer(blocks);
-  for (std::int64_t k = 0; k < blocks; ++k) {
-    in_tensor[k] = matrix.depth[k];
-    in_buffer[k] = sized.BlockOffset(k);
-  }
-  const std::int64_t* sources = (kToBuffer ? in_tensor : in_buffer).data();
-  const std::int64_t* targets = (kToBuffer ? in_buffer : in_tensor).data();
   const int bytes = from.element_type().bytes();
+  const Tiling sized = tiling.For(matrix);
+  Offsets outer;
+  Offsets inner;
   for (std::int64_t b = 0; b < matrix.batch.size(); ++b) {
     for (std::int64_t r = 0; r < rows; ++r) {
-      const std::int64_t tensor = matrix.At(b, r, 0);
-      const std::int64_t buffer =
-          b * rows * blocks + sized.RowOffset(r, blocks);
-      const std::byte* source =
-          from.data() + bytes * (kToBuffer ? tensor : buffer);
-      std::byte* target =
-          to.mutable_data() + bytes * (kToBuffer ? buffer : tensor);
-      for (int part = 0; part < bytes; ++part) {
-        for (std::int64_t k = 0; k < blocks; ++k) {
-          target[targets[k] * bytes + part] = source[sources[k] * bytes + part];
-        }
-      }
+      outer.Add(bytes * matrix.At(b, r, 0),
+                bytes * (b * rows * blocks + sized.RowOffset(r, blocks)),
+                to_buffer);
     }
+  }
+  for (std::int64_t k = 0; k < blocks * bytes; ++k) {
+    inner.Add(bytes * matrix.depth[k / bytes] + k % bytes,
+              bytes * sized.BlockOffset(k / bytes) + k % bytes, to_buffer);
+  }
+  if (matrix.depth.stride() != 1) std::swap(outer, inner);
+  const std::span<const std::int64_t> sources = inner.from;
+  const std::span<const std::int64_t> targets = inner.to;
+  for (std::size_t i = 0; i < outer.from.size(); ++i) {
+    const std::byte* source = from.data() + outer.from[i];
+    std::byte* target = to.mutable_data() + outer.to[i];
+    for (std::size_t k = 0; k < sources.size(); ++k)
+      target[targets[k]] = source[sources[k]];
   }
 }
 
@@ -112,8 +122,8 @@ absl::Status Relayout(const Side& side, const Tiling& stored,
   const MatrixLayout matrix = ScaleMatrix(side);
   MXREF_ASSIGN_OR_RETURN(Tensor scale, side.operand.scale->Clone());
   MXREF_ASSIGN_OR_RETURN(Tensor buffer, scale.Clone());
-  Transfer<true>(matrix, stored, scale, buffer);
-  Transfer<false>(matrix, read, buffer, scale);
+  Transfer(matrix, stored, true, scale, buffer);
+  Transfer(matrix, read, false, buffer, scale);
   side.operand.scale = scale;
   return absl::OkStatus();
 }
