@@ -209,8 +209,12 @@ class Judge {
                              count == 1 ? "is" : "are");
     };
     if (evidence_.violations > 0) {
+      const std::int64_t more = evidence_.suspect_count - evidence_.violations;
       Decide(false, Basis::kBound,
-             some(evidence_.violations) + " outside the error bound");
+             some(evidence_.violations) + " outside the error bound" +
+                 (more > 0 ? ", and " + Count(more) +
+                                 " more beyond what correct orders give"
+                           : ""));
     } else if (evidence_.too_large || evidence_.biased) {
       Decide(false, Basis::kStatistics,
              evidence_.too_large

@@ -138,7 +138,7 @@ std::optional<std::string> FindUnwrittenTiles(const Tensor& wrong,
   }
   const std::string places = DescribePlaces(wrong);
   if (constant) {
-    return absl::StrFormat("what is wrong, in %s, all holds %g", places,
+    return absl::StrFormat("every wrong element, in %s, holds %g", places,
                            actual.GetDouble(positions[0]));
   }
   // Most faults spoil a whole output, so that alone says nothing.
