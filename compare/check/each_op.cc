@@ -123,7 +123,7 @@ absl::StatusOr<DeviceVerdict> CheckEachOp(const Repeatable& computation,
                                           Backend& device,
                                           const CheckOptions& options) {
   Lockstep lockstep(device, options);
-  const absl::Status status = computation(lockstep, options.semantics).status();
+  absl::Status status = computation(lockstep, options.semantics).status();
   if (!status.ok() && !lockstep.failed()) return status;
   return lockstep.Finish();
 }
