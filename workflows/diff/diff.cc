@@ -194,8 +194,7 @@ class Comparison {
     if (!every_input ||
         (stop_at_mismatch_ && std::int64_t{1} << lane.bits() > sample_count)) {
       MXREF_ASSIGN_OR_RETURN(
-          const Sweep sweep,
-          SweepSamples(lane, sample_count, options_.seed, how));
+          Sweep sweep, SweepSamples(lane, sample_count, options_.seed, how));
       if (!every_input || sweep.mismatches > 0) return sweep;
     }
     return SweepEveryInput(lane, how);

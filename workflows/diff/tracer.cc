@@ -155,8 +155,7 @@ class Tracer : public Backend {
     const auto* write = std::get_if<primitive::Write>(&any);
     if (std::holds_alternative<primitive::Read>(any) ||
         (write != nullptr && write->view.IsIdentity(result.size()))) {
-      MXREF_ASSIGN_OR_RETURN(const Labels source,
-                             LabelsOf(graph_, operands.back()));
+      MXREF_ASSIGN_OR_RETURN(Labels source, LabelsOf(graph_, operands.back()));
       if (source.is_splat()) return source;
     }
     MXREF_RETURN_IF_ERROR(graph_.Spend(1 + result.size() / kMovesPerStep));
