@@ -323,6 +323,7 @@ class Judge {
   }
 
   void Name(const Explanation& found) {
+    constexpr std::int64_t kFewElements = 8;
     const Fit& fit = found.outcome.fit;
     if (verdict_.ok) {
       verdict_.warnings.clear();
@@ -339,6 +340,10 @@ class Judge {
             ? ""
             : absl::StrFormat(", and leaves %.1g of the error",
                               fit.distance / found.correct.distance));
+    if (fit.count < kFewElements) {
+      verdict_.warnings.emplace_back(
+          "so few elements can fit a cause by chance; check a larger output");
+    }
     if (found.trial.setting.empty() || fit.unequal > 0) return;
     const std::string chip = FlagsOf(found.outcome.order);
     verdict_.reproduced_by = absl::StrFormat(
