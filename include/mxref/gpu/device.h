@@ -30,7 +30,7 @@ struct Architecture {
   std::string cards = {};
   // The chips whose matrix instructions it executes, its own first.
   std::vector<std::string> targets = {};
-  bool has_run = false;  // Whether these kernels were ever tested on a card.
+  bool has_run = false;   // Whether these kernels were ever tested on a card.
   bool is_built = false;  // Whether this build holds them.
 };
 
