@@ -5,6 +5,7 @@
 
 #include <optional>
 
+#include "interpreter/mlir/dialects/hlo_attributes.h"
 #include "interpreter/mlir/dialects/hlo_syntax.h"
 #include "interpreter/mlir/dialects/triton_syntax.h"
 #include "interpreter/mlir/dialects/types.h"

@@ -8,14 +8,8 @@
 #include <cstddef>
 
 #include "interpreter/mlir/dialects/op_reader.h"
-#include "mlir/IR/DialectImplementation.h"
 
 namespace mxref::dialects {
-
-// `#stablehlo<precision HIGH>` is the string "HIGH", and `#stablehlo.dot<...>`
-// and the like are dictionaries. Any other attribute is kept as its text.
-mlir::Attribute ParseDialectAttribute(mlir::DialectAsmParser& parser,
-                                      llvm::StringRef dialect);
 
 bool ComplexTypes(Signature& types, std::size_t operand_count);
 bool SelectTypes(Signature& types, std::size_t operand_count);
