@@ -1,5 +1,7 @@
 // Parses the command line, runs one command, and sets the exit code.
 
+#include "cli/main.h"
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdio>
@@ -65,7 +67,7 @@ int Fail(std::string_view message) {
   return kErrorExitCode;
 }
 
-int Main(int argc, char** argv) {
+int ParseAndRun(int argc, const char* const* argv) {
   CLI::App app(
       "What the right answer of a low-precision kernel is, what a GPU will "
       "answer, and why yours differs.",
@@ -119,12 +121,14 @@ void Warn(std::string_view message) {
   absl::FPrintF(stderr, "mxref: warning: %s\n", message);
 }
 
-}  // namespace mxref::cli
-
-int main(int argc, char** argv) {
+int Main(int argc, const char* const* argv) {
   try {
-    return mxref::cli::Main(argc, argv);
+    return ParseAndRun(argc, argv);
   } catch (const std::exception& error) {
-    return mxref::cli::Fail(error.what());
+    return Fail(error.what());
   }
 }
+
+}  // namespace mxref::cli
+
+int main(int argc, char** argv) { return mxref::cli::Main(argc, argv); }

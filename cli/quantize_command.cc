@@ -1,7 +1,6 @@
 // mxref quantize
 
 #include <cstdint>
-#include <numeric>
 #include <optional>
 #include <string>
 #include <vector>
@@ -143,14 +142,7 @@ class QuantizeCommand : public Command {
     if (block_) {
       MXREF_ASSIGN_OR_RETURN(chosen.block, ParseShape(*block_));
     }
-    const std::int64_t last = axis_.value_or(-1);
-    const std::int64_t count = std::ssize(chosen.block);
-    if (last < -kMaxAxis || last > kMaxAxis ||
-        (last >= 0 && last + 1 < count) || (axis_ && count == 0)) {
-      return Invalid("a block of %d axes cannot end on --axis %d", count, last);
-    }
-    chosen.axes.resize(count);
-    std::iota(chosen.axes.begin(), chosen.axes.end(), last + 1 - count);
+    MXREF_ASSIGN_OR_RETURN(chosen.axes, BlockAxes(chosen.block, axis_));
     chosen.tensor_scale = tensor_scale_;
     // Fails before any file is read, if the options suit no tensor at all.
     Quantization whole = chosen;
@@ -196,8 +188,6 @@ class QuantizeCommand : public Command {
     MXREF_RETURN_IF_ERROR(outputs.Commit());
     return tensors;
   }
-
-  static constexpr std::int64_t kMaxAxis = 64;
 
   std::string input_;
   std::optional<std::string> output_;

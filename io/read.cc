@@ -104,6 +104,16 @@ absl::StatusOr<TensorFile> TensorFile::FromBytes(
   return State::Make(path, io::Bytes::Of(std::move(bytes)), format);
 }
 
+TensorFile TensorFile::FromTensor(const std::string& path,
+                                  const Tensor& tensor) {
+  auto state = std::make_shared<State>(State{path, {FileFormat::kNpy}});
+  state->listing.Add(
+      {"", tensor.element_type(), tensor.shape()},
+      [tensor](const ReadOptions&) { return io::StoredTensor::Of(tensor); });
+  state->by_name.emplace("", state->listing.entries.data());
+  return TensorFile(std::move(state));
+}
+
 const std::string& TensorFile::path() const { return state_->path; }
 
 FileFormat TensorFile::format() const { return state_->listing.format; }

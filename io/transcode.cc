@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <utility>
@@ -259,6 +260,20 @@ absl::StatusOr<std::vector<TranscodedTensor>> ConvertFile(
   }));
   MXREF_RETURN_IF_ERROR(writer->Finish());
   return job.tensors();
+}
+
+absl::StatusOr<Axes> BlockAxes(const Shape& block,
+                               std::optional<std::int64_t> last) {
+  constexpr std::int64_t kMaxAxis = 64;
+  const std::int64_t end = last.value_or(-1);
+  const std::int64_t count = std::ssize(block);
+  if (end < -kMaxAxis || end > kMaxAxis || (end >= 0 && end + 1 < count) ||
+      (last && count == 0)) {
+    return Invalid("a block of %d axes cannot end on --axis %d", count, end);
+  }
+  Axes axes(count);
+  std::iota(axes.begin(), axes.end(), end + 1 - count);
+  return axes;
 }
 
 absl::StatusOr<std::vector<TranscodedTensor>> QuantizeFile(

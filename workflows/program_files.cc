@@ -30,6 +30,10 @@ absl::Status WrongCount(std::span<const Port> ports, std::string_view noun,
                  absl::StrJoin(ports, ", ", append), given);
 }
 
+std::string Given(std::size_t count) {
+  return absl::StrFormat("%d %s given", count, count == 1 ? "is" : "are");
+}
+
 absl::StatusOr<Tensor> ReadEntry(const TensorFile& file,
                                  const TensorEntry& entry, const Port& port,
                                  ReadOptions options) {
@@ -144,9 +148,7 @@ absl::StatusOr<std::vector<Tensor>> ReadPorts(
                            TensorFile::Open(sources[0], options.format));
     MXREF_ASSIGN_OR_RETURN(entries, MatchEntries(*container, ports, options));
   } else if (sources.size() != ports.size()) {
-    return WrongCount(ports, options.noun,
-                      absl::StrFormat("%d %s given", sources.size(),
-                                      sources.size() == 1 ? "is" : "are"));
+    return WrongCount(ports, options.noun, Given(sources.size()));
   }
   std::vector<Tensor> tensors;
   for (std::size_t i = 0; i < ports.size(); ++i) {
@@ -157,6 +159,22 @@ absl::StatusOr<std::vector<Tensor>> ReadPorts(
         tensor.status(),
         absl::StrFormat("%s %d (%s)", options.noun, i, ports[i].ToString())));
     tensors.push_back(*std::move(tensor));
+  }
+  return tensors;
+}
+
+absl::StatusOr<std::vector<Tensor>> ReadEachPort(
+    std::span<const Port> ports, std::span<const TensorFile> files,
+    const PortReadOptions& options) {
+  if (files.size() != ports.size()) {
+    return WrongCount(ports, options.noun, Given(files.size()));
+  }
+  std::vector<Tensor> tensors;
+  for (std::size_t i = 0; i < ports.size(); ++i) {
+    MXREF_ASSIGN_OR_RETURN(const TensorEntry* entry,
+                           files[i].Select(options.key));
+    MXREF_ASSIGN_OR_RETURN(tensors.emplace_back(),
+                           ReadEntry(files[i], *entry, ports[i], options.read));
   }
   return tensors;
 }

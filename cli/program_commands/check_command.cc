@@ -16,31 +16,6 @@
 namespace mxref::cli {
 namespace {
 
-Json OrNull(const std::optional<std::string>& text) {
-  return text ? Json(*text) : Json();
-}
-
-Json ToJson(const std::optional<ErrorLevel>& level) {
-  return level ? Json{{"size", level->size}, {"bias", level->bias}} : Json();
-}
-
-Json ToJson(const Verdict& verdict) {
-  Json json;
-  json["verdict"] = verdict.ok ? "ok" : "wrong";
-  json["cause"] = OrNull(verdict.cause);
-  json["bound_violations"] = verdict.bound_violations;
-  json["max_ulp"] = verdict.max_ulp();
-  json["decided_by"] = BasisName(verdict.basis);
-  json["reason"] = verdict.reason;
-  json["diagnosis"] = verdict.cause ? Json(verdict.diagnosis) : Json();
-  json["also_fits"] = verdict.also_fits;
-  json["reproduced_by"] = OrNull(verdict.reproduced_by);
-  json["error"] = ToJson(verdict.error);
-  json["correct_error"] = ToJson(verdict.correct_error);
-  json["warnings"] = verdict.warnings;
-  return json;
-}
-
 class CheckCommand : public Command {
  public:
   void Declare(Flags& flags) override {
@@ -86,7 +61,7 @@ class CheckCommand : public Command {
     if (html_) MXREF_RETURN_IF_ERROR(page->Append(ToHtml(verdict)));
     MXREF_RETURN_IF_ERROR(outputs.Commit());
     if (json_) {
-      Json json = ToJson(verdict);
+      Json json = Json::parse(VerdictToJson(verdict));
       if (on_device) {
         json["steps"] = outcome.primitives;
         json["op"] = verdict.ok ? Json() : Json(outcome.op);

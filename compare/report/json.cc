@@ -1,9 +1,10 @@
-// The report for scripts.
+// Reports and verdicts for scripts.
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <string>
 
+#include "mxref/compare/check.h"
 #include "mxref/compare/report.h"
 #include "mxref/numerics/element_text.h"
 
@@ -81,6 +82,14 @@ Json TensorToJson(const NamedComparison& tensor) {
   return json;
 }
 
+Json LevelToJson(const std::optional<ErrorLevel>& level) {
+  return level ? Json{{"size", level->size}, {"bias", level->bias}} : Json();
+}
+
+std::string Dump(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
 }  // namespace
 
 std::string ReportToJson(const Report& report) {
@@ -99,7 +108,24 @@ std::string ReportToJson(const Report& report) {
   json["only_in_expected"] = report.only_in_expected;
   json["notes"] = report.notes;
   json["tensors"] = std::move(tensors);
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return Dump(json);
+}
+
+std::string VerdictToJson(const Verdict& verdict) {
+  Json json;
+  json["verdict"] = verdict.ok ? "ok" : "wrong";
+  json["cause"] = OrNull(verdict.cause);
+  json["bound_violations"] = verdict.bound_violations;
+  json["max_ulp"] = verdict.max_ulp();
+  json["decided_by"] = BasisName(verdict.basis);
+  json["reason"] = verdict.reason;
+  json["diagnosis"] = verdict.cause ? Json(verdict.diagnosis) : Json();
+  json["also_fits"] = verdict.also_fits;
+  json["reproduced_by"] = OrNull(verdict.reproduced_by);
+  json["error"] = LevelToJson(verdict.error);
+  json["correct_error"] = LevelToJson(verdict.correct_error);
+  json["warnings"] = verdict.warnings;
+  return Dump(json);
 }
 
 }  // namespace mxref

@@ -61,30 +61,38 @@ absl::Status AddFolder(const CompareFilesOptions& options, Side& side) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Side> OpenSide(const std::string& path,
-                              const CompareFilesOptions& options) {
-  Side side{path};
-  std::error_code error;
-  side.named = fs::is_directory(path, error);
-  if (side.named) {
-    MXREF_RETURN_IF_ERROR(AddFolder(options, side));
-  } else {
-    MXREF_ASSIGN_OR_RETURN(const TensorFile file,
-                           TensorFile::Open(path, options.format));
-    side.named = file.is_container();
-    if (options.key) MXREF_RETURN_IF_ERROR(file.Select(options.key).status());
-    for (const TensorEntry& entry : file.entries()) {
-      side.tensors.emplace_back(entry.name, TensorSource{file, &entry});
-    }
-  }
+absl::StatusOr<Side> SelectTensors(Side side,
+                                   const CompareFilesOptions& options) {
   if (options.key && side.named) {
     std::erase_if(side.tensors, [&](const auto& tensor) {
       return tensor.first != *options.key;
     });
   }
   if (!side.tensors.empty()) return side;
-  return Invalid("%s: it holds no tensor%s", path,
+  return Invalid("%s: it holds no tensor%s", side.path,
                  options.key ? " named '" + *options.key + "'" : "");
+}
+
+absl::StatusOr<Side> SideOf(const TensorFile& file,
+                            const CompareFilesOptions& options) {
+  Side side{file.path(), file.is_container()};
+  if (options.key) MXREF_RETURN_IF_ERROR(file.Select(options.key).status());
+  for (const TensorEntry& entry : file.entries()) {
+    side.tensors.emplace_back(entry.name, TensorSource{file, &entry});
+  }
+  return SelectTensors(std::move(side), options);
+}
+
+absl::StatusOr<Side> OpenSide(const std::string& path,
+                              const CompareFilesOptions& options) {
+  if (std::error_code ignored; fs::is_directory(path, ignored)) {
+    Side side{path, true};
+    MXREF_RETURN_IF_ERROR(AddFolder(options, side));
+    return SelectTensors(std::move(side), options);
+  }
+  MXREF_ASSIGN_OR_RETURN(const TensorFile file,
+                         TensorFile::Open(path, options.format));
+  return SideOf(file, options);
 }
 
 // Large enough to keep every thread busy, and small enough that pieces which
@@ -157,14 +165,10 @@ absl::Status CompareByName(const Side& actual, const Side& expected,
                  report.only_in_expected[0]);
 }
 
-}  // namespace
-
-absl::StatusOr<Report> CompareFiles(const std::string& actual,
-                                    const std::string& expected,
+absl::StatusOr<Report> CompareSides(const Side& actual_side,
+                                    const Side& expected_side,
                                     const CompareFilesOptions& options) {
-  MXREF_ASSIGN_OR_RETURN(const Side actual_side, OpenSide(actual, options));
-  MXREF_ASSIGN_OR_RETURN(const Side expected_side, OpenSide(expected, options));
-  Report report{actual, expected};
+  Report report{actual_side.path, expected_side.path};
   if (actual_side.tensors.size() > 1 || expected_side.tensors.size() > 1) {
     MXREF_RETURN_IF_ERROR(
         CompareByName(actual_side, expected_side, options, report));
@@ -182,6 +186,24 @@ absl::StatusOr<Report> CompareFiles(const std::string& actual,
       ComparePair(expected_side.named ? expected_name : actual_name,
                   actual_source, expected_source, options, report));
   return report;
+}
+
+}  // namespace
+
+absl::StatusOr<Report> CompareFiles(const std::string& actual,
+                                    const std::string& expected,
+                                    const CompareFilesOptions& options) {
+  MXREF_ASSIGN_OR_RETURN(const Side actual_side, OpenSide(actual, options));
+  MXREF_ASSIGN_OR_RETURN(const Side expected_side, OpenSide(expected, options));
+  return CompareSides(actual_side, expected_side, options);
+}
+
+absl::StatusOr<Report> CompareFiles(const TensorFile& actual,
+                                    const TensorFile& expected,
+                                    const CompareFilesOptions& options) {
+  MXREF_ASSIGN_OR_RETURN(const Side actual_side, SideOf(actual, options));
+  MXREF_ASSIGN_OR_RETURN(const Side expected_side, SideOf(expected, options));
+  return CompareSides(actual_side, expected_side, options);
 }
 
 }  // namespace mxref

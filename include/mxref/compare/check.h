@@ -103,6 +103,8 @@ absl::StatusOr<DeviceVerdict> CheckEachOp(const Repeatable& computation,
 
 // The verdict first, then the evidence, the cause and the worst elements.
 std::string VerdictToText(const Verdict& verdict);
+// One object (docs/check.md lists its keys), and a line end.
+std::string VerdictToJson(const Verdict& verdict);
 
 }  // namespace mxref
 

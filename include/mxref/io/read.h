@@ -71,6 +71,9 @@ class TensorFile {
   static absl::StatusOr<TensorFile> FromBytes(
       const std::string& path, std::string bytes,
       std::optional<FileFormat> format = {});
+  // A tensor in memory, to be read by the rules for an npy file that holds it.
+  // Its elements are shared, and are taken as valid.
+  static TensorFile FromTensor(const std::string& path, const Tensor& tensor);
 
   const std::string& path() const;
   FileFormat format() const;

@@ -64,6 +64,11 @@ absl::StatusOr<std::vector<TranscodedTensor>> ConvertFile(
     const TensorFile& input, OutputFile& output,
     const ConvertFileOptions& options);
 
+// For Quantization::axes: the adjacent axes of a block that ends on the axis
+// `last`, by default the tensor's last.
+absl::StatusOr<Axes> BlockAxes(const Shape& block,
+                               std::optional<std::int64_t> last);
+
 struct QuantizeFileOptions {
   // Of several tensors, it applies to those of floats of 16 bits or more that
   // have at least two axes. The others are copied.

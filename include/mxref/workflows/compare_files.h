@@ -34,6 +34,10 @@ struct CompareFilesOptions {
 absl::StatusOr<Report> CompareFiles(const std::string& actual,
                                     const std::string& expected,
                                     const CompareFilesOptions& options = {});
+// The same for files that are open, or tensors in memory.
+absl::StatusOr<Report> CompareFiles(const TensorFile& actual,
+                                    const TensorFile& expected,
+                                    const CompareFilesOptions& options = {});
 
 }  // namespace mxref
 

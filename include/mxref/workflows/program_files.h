@@ -38,6 +38,10 @@ struct PortReadOptions {
 absl::StatusOr<std::vector<Tensor>> ReadPorts(
     std::span<const Port> ports, const std::vector<std::string>& sources,
     const PortReadOptions& options = {});
+// The same from open files, or tensors in memory: one for each port.
+absl::StatusOr<std::vector<Tensor>> ReadEachPort(
+    std::span<const Port> ports, std::span<const TensorFile> files,
+    const PortReadOptions& options = {});
 
 // The files for a list of tensors, opened before the work that makes them.
 class PortFiles {
