@@ -1,7 +1,10 @@
 # MLIR 22 as static archives: the target mxref::mlir, and mxref_tablegen().
 
-find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
-if(NOT LLVM_VERSION_MAJOR EQUAL 22)
+find_package(MLIR CONFIG QUIET HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+if(NOT MLIR_FOUND)
+  message(FATAL_ERROR "mxref cannot build interpreter: MLIR 22 was not found. Set MLIR_DIR, "
+    "or MXREF_WITH_MLIR=OFF. On Debian: apt install libmlir-22-dev llvm-22-dev mlir-22-tools")
+elseif(NOT LLVM_VERSION_MAJOR EQUAL 22)
   message(FATAL_ERROR "mxref needs MLIR 22; ${MLIR_DIR} has ${LLVM_VERSION}")
 endif()
 
@@ -39,9 +42,12 @@ foreach(dialect IN ITEMS AMDGPU Affine Arith Bufferization Complex ControlFlow
   list(APPEND c_api ${file})
 endforeach()
 mxref_collect_archives(archives ${roots} MLIRCAPIIR)
-string(JOIN "," archives ${c_api} ${archives})
+list(PREPEND archives ${c_api})
 
 add_library(mxref::mlir INTERFACE IMPORTED GLOBAL)
+set_target_properties(mxref::mlir PROPERTIES
+  MXREF_ARCHIVES "${archives}" MXREF_TOOLS ${LLVM_TOOLS_BINARY_DIR})
+list(JOIN archives "," archives)
 target_include_directories(mxref::mlir INTERFACE ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
 target_link_libraries(mxref::mlir INTERFACE
   "$<LINK_GROUP:RESCAN,${archives}>" Threads::Threads)

@@ -1,2 +1,2 @@
-mxref_add_layer(compare)
+mxref_add_layer(compare HEADERS json)
 target_link_libraries(mxref_compare PUBLIC mxref::numerics)

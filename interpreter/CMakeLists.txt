@@ -3,4 +3,6 @@ target_link_libraries(mxref_interpreter PUBLIC mxref::numerics)
 
 add_subdirectory(mlir)
 target_sources(mxref_interpreter PRIVATE $<TARGET_OBJECTS:mxref_mlir_front_end>)
-target_link_libraries(mxref_interpreter PRIVATE $<LINK_ONLY:mxref::mlir>)
+# The installed archive has MLIR inside it (cmake/Prelink.cmake).
+target_link_libraries(mxref_interpreter PRIVATE
+  $<BUILD_INTERFACE:$<LINK_ONLY:mxref::mlir>> ${CMAKE_DL_LIBS})

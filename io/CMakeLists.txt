@@ -1,2 +1,2 @@
-mxref_add_layer(io)
+mxref_add_layer(io HEADERS json)
 target_link_libraries(mxref_io PUBLIC mxref::numerics PRIVATE mxref::minizip)

@@ -1,0 +1,5 @@
+if(MXREF_WITH_MLIR)
+  mxref_add_test(matchers LIBRARIES mxref::gtest)
+else()
+  mxref_add_test(matchers LIBRARIES mxref::gtest_ulp EXCLUDE program_test)
+endif()
