@@ -31,9 +31,10 @@ class ConvertCommand : public Command {
     common_.Declare(flags);
     flags.Switch("--json", &json_, "Print what was converted, as JSON");
     flags.Examples(
-        "mxref convert x.npy x8.npy --to f8E4M3FN --policy overflow=saturate\n"
-        "mxref convert x8.npy x.npy --type f8E4M3FN --to f32\n"
-        "mxref convert model.pt model.safetensors --to bf16");
+        "  mxref convert x.npy x8.npy --to f8E4M3FN --policy "
+        "overflow=saturate\n"
+        "  mxref convert x8.npy x.npy --type f8E4M3FN --to f32\n"
+        "  mxref convert model.pt model.safetensors --to bf16");
   }
 
   absl::StatusOr<Outcome> Run() override {

@@ -106,10 +106,12 @@ class QuantizeCommand : public Command {
     common_.Declare(flags);
     flags.Switch("--json", &json_, "Print the report as JSON");
     flags.Examples(
-        "mxref quantize model.safetensors mxfp4.safetensors --to mxfp4 --rule "
+        "  mxref quantize model.safetensors mxfp4.safetensors --to mxfp4 "
+        "--rule "
         "even\n"
-        "mxref quantize b.npy b8.npy --scale-output s.npy --to mxfp8 --axis 0\n"
-        "mxref quantize model.safetensors --to nvfp4 --json");
+        "  mxref quantize b.npy b8.npy --scale-output s.npy --to mxfp8 --axis "
+        "0\n"
+        "  mxref quantize model.safetensors --to nvfp4 --json");
   }
 
   absl::StatusOr<Outcome> Run() override {

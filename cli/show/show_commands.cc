@@ -38,10 +38,10 @@ class ShowCommand : public Command {
     resources_.Declare(flags);
     flags.Switch("--json", &json_, "Print JSON");
     flags.Examples(
-        "mxref show 0.3 --type f4E2M1FN\n"
-        "mxref show 0x7e --type f8E4M3FN\n"
-        "mxref show f8E5M2\n"
-        "mxref show model.safetensors --key wte.weight");
+        "  mxref show 0.3 --type f4E2M1FN\n"
+        "  mxref show 0x7e --type f8E4M3FN\n"
+        "  mxref show f8E5M2\n"
+        "  mxref show model.safetensors --key wte.weight");
   }
 
   absl::StatusOr<Outcome> Run() override {

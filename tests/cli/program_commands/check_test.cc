@@ -12,10 +12,10 @@ using absl::StrContains;
 
 // A real dump from an H100.
 ProcessResult CheckDump(const std::vector<std::string>& flags) {
-  const std::string dump = SourcePath("tests/cli/data/narrow-acc-fp8/");
+  const std::string dump = SourcePath("examples/manual/");
   std::vector<std::string> words = {
-      "check", dump + "program.mlir", "-i",       dump + "arg0.npy",
-      "-i",    dump + "arg1.npy",     "--actual", dump + "actual0.npy"};
+      "check", dump + "dot.mlir", "-i",       dump + "a.npy",
+      "-i",    dump + "b.npy",    "--actual", dump + "gpu.npy"};
   words.insert(words.end(), flags.begin(), flags.end());
   return RunMxref(words);
 }

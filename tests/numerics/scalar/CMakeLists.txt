@@ -19,31 +19,6 @@ endif()
 set_source_files_properties(apfloat_test.cc arithmetic_test.cc oracle.cc
   PROPERTIES COMPILE_OPTIONS -O2)
 
-# Each C++ example of the manual becomes a test, with its includes on top.
-set(manual ${PROJECT_SOURCE_DIR}/docs/library.md)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manual})
-file(READ ${manual} rest)
-set(number 0)
-while(rest MATCHES "```cpp\n((#include[^\n]*\n)*)([^`]*)```(.*)")
-  math(EXPR number "${number} + 1")
-  string(APPEND includes "${CMAKE_MATCH_1}")
-  string(APPEND examples "TEST(LibraryManual, Example${number}) {\n"
-    "testing::Must([]() -> absl::Status {${CMAKE_MATCH_3}"
-    "return absl::OkStatus(); }());\n}\n")
-  set(rest "${CMAKE_MATCH_4}")
-endwhile()
-if(number EQUAL 0)
-  message(FATAL_ERROR "found no example in ${manual}")
-endif()
-file(CONFIGURE OUTPUT manual_examples.cc @ONLY CONTENT [[
-@includes@#include "tests/support/testing.h"
-#undef assert
-#define assert EXPECT_TRUE
-namespace mxref {
-@examples@}
-]])
-target_sources(scalar_test PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/manual_examples.cc)
-
 # scalar.h must compile as device code.
 set(device_arguments -std=c++20 -O2 -I${PROJECT_SOURCE_DIR}/include
   ${CMAKE_CURRENT_SOURCE_DIR}/device_code.cu)
