@@ -16,6 +16,7 @@ option(MXREF_WITH_HIP "Build the HIP kernels, if clang 22 is found" ${PROJECT_IS
 option(MXREF_INSTALL "Add the rules for installing and packaging" ${PROJECT_IS_TOP_LEVEL})
 option(MXREF_BUILD_TESTS "Build the tests" ${whole_project})
 option(MXREF_BUILD_BENCHMARKS "Build the benchmarks" ${whole_project})
+option(MXREF_BUILD_PYTHON "Build the Python module; needs nanobind" OFF)
 option(MXREF_BUILD_FUZZERS "Build everything for libFuzzer; needs clang" OFF)
 option(MXREF_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -49,6 +50,9 @@ foreach(matchers IN ITEMS gtest_ulp gtest)
     mxref_add_matchers(${matchers})
   endif()
 endforeach()
+if(MXREF_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 
 # A wheel holds only the Python package.
 if(MXREF_INSTALL AND NOT SKBUILD)

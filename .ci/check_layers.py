@@ -12,6 +12,7 @@ BELOW = {
     **{layer: {"numerics"} for layer in LIBRARIES},
     "workflows": LIBRARIES,
     "cli": LIBRARIES | {"workflows"},
+    "python": LIBRARIES | {"workflows", "cli"},
 }
 
 

@@ -63,7 +63,7 @@ class Operand:
         return Operand(values.reshape(shape), scales.squeeze(axis + 1).astype(E8M0), axis)
 
     def dequantised(self, dtype: type) -> np.ndarray:
-        wide = self.values.astype(dtype)
+        wide: np.ndarray = self.values.astype(dtype)
         if self.scales is not None:
             blocks = in_blocks(wide, self.axis)
             blocks *= np.expand_dims(self.scales.astype(dtype), self.axis + 1)

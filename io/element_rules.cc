@@ -126,7 +126,7 @@ absl::StatusOr<ElementRule> ChooseRule(ElementType stored, bool opaque,
   }
   if (opaque || (stored.is_integer() && wanted.is_float())) {
     return Invalid(
-        "the file holds %s, but the bit patterns of %s take %d byte%s each",
+        "it holds %s, but the bit patterns of %s take %d byte%s each",
         opaque ? absl::StrFormat("%d-byte elements", stored.bytes())
                : stored.name(),
         wanted.name(), wanted.bytes(), wanted.bytes() == 1 ? "" : "s");

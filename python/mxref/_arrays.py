@@ -1,0 +1,161 @@
+"""Between the arrays of NumPy, PyTorch and JAX, and the library's tensors."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import ml_dtypes  # noqa: F401 (It teaches NumPy the names of the narrow types.)
+import numpy as np
+from numpy.typing import NDArray
+
+from mxref import _core
+from mxref._options import make_settings, sizes
+
+Array: TypeAlias = Any
+"""A PyTorch tensor, or anything that `numpy.asarray` takes, such as a JAX array."""
+
+DType: TypeAlias = Any
+"""A name such as "f8E4M3FN" or "float8_e4m3fn", or a dtype of NumPy, PyTorch or JAX."""
+
+
+def is_torch(x: object) -> bool:
+    # Whoever has a tensor has imported torch.
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(x, torch.Tensor)
+
+
+def element_type(dtype: DType) -> _core.ElementType:
+    if isinstance(dtype, str) or type(dtype).__module__ == "torch":
+        return _core.parse_type(str(dtype))
+    if dtype is None:
+        raise TypeError("a type is needed, not None")
+    return _core.parse_type(np.dtype(dtype).name)
+
+
+def optional_type(dtype: DType | None) -> _core.ElementType | None:
+    return None if dtype is None else element_type(dtype)
+
+
+def import_array(x: Array, settings: _core.Settings) -> _core.Tensor:
+    """Shares the memory of a row-major array on the CPU, and copies any other."""
+    if is_torch(x):
+        return _import_torch(x, settings)
+    if isinstance(x, np.ma.MaskedArray):
+        raise TypeError("a mask has no meaning here; pass the array's .filled()")
+    array = np.asarray(x)
+    if array.dtype.type is np.void:
+        raise TypeError("an array of raw bytes has no type; give it one with .view(dtype)")
+    try:
+        element = _core.parse_type(array.dtype.name)
+    except ValueError:
+        raise TypeError(f"mxref cannot take {type(x).__name__} of {array.dtype}") from None
+    if not array.dtype.isnative:
+        array = array.view(_carrier(array.dtype).newbyteorder()).astype(_carrier(array.dtype))
+    return _import_bits(array, element, settings)
+
+
+def import_optional(x: Array | None, settings: _core.Settings) -> _core.Tensor | None:
+    return None if x is None else import_array(x, settings)
+
+
+def _carrier(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """A dtype of the same layout that the buffer protocol can describe."""
+    return np.dtype(f"{'c' if dtype.kind == 'c' else 'u'}{dtype.itemsize}")
+
+
+def _import_bits(
+    array: NDArray[Any], element: _core.ElementType, settings: _core.Settings
+) -> _core.Tensor:
+    bits = array.view(_carrier(array.dtype))
+    if not bits.flags.aligned or any(stride % bits.itemsize for stride in bits.strides):
+        bits = bits.copy()
+    return _core.from_array(bits, element, settings)
+
+
+def _import_torch(x: Any, settings: _core.Settings) -> _core.Tensor:
+    import torch
+
+    if x.layout != torch.strided or x.is_nested or x.is_meta:
+        raise TypeError("mxref takes dense tensors that hold data, not sparse, nested or meta ones")
+    try:
+        element = element_type(x.dtype)
+    except ValueError:
+        raise TypeError(f"mxref cannot take a tensor of {x.dtype}") from None
+    x = x.detach().resolve_conj().resolve_neg()
+    carrier = x if x.is_complex() else x.view(getattr(torch, f"int{8 * x.element_size()}"))
+    bits = carrier.cpu().numpy()
+    if element.name != "f4E2M1FN":
+        return _import_bits(bits, element, settings)
+    # A pair lies along the axis that is contiguous in memory, as `b.t()` in torch._scaled_mm has.
+    strides = x.stride() or (1,)
+    contiguous = [axis for axis, stride in enumerate(strides) if stride == 1]
+    if not contiguous:
+        raise ValueError("no axis of this float4_e2m1fn_x2 tensor has stride 1, to hold its pairs")
+    pairs = _import_bits(np.atleast_1d(bits), element_type("ui8"), settings)
+    return _core.unpack_f4(pairs, contiguous[-1], settings)
+
+
+def export_numpy(x: _core.Tensor, settings: _core.Settings) -> NDArray[Any]:
+    """The array takes over the tensor's memory."""
+    if x.type.name == "tf32":
+        x = _core.convert(x, element_type("f32"), None, settings)
+    name = x.type.numpy_name
+    if "int" in name:
+        # An integer of an odd width is extended to fill its bytes.
+        array = x.bytes().view(f"{name[0]}{x.type.bytes}").reshape(x.shape)
+        return array.astype(name, copy=False) if name in np.sctypeDict else array
+    return x.bytes().view(name).reshape(x.shape)
+
+
+def _export_torch(x: _core.Tensor, settings: _core.Settings) -> Any | None:
+    """None where PyTorch has no such tensor."""
+    import torch
+
+    name = x.type.numpy_name
+    if name == "float4_e2m1fn" and x.shape and x.shape[-1] % 2 == 0:
+        name += "_x2"
+    dtype = getattr(torch, "float32" if name == "tensorfloat32" else name, None)
+    # Its integers of fewer than 8 bits are names without operations.
+    if dtype is None or ("int" in name and not name.endswith(f"int{8 * x.type.bytes}")):
+        return None
+    array = export_numpy(_core.pack_f4(x, settings) if name.endswith("_x2") else x, settings)
+    if array.dtype.kind != "c":
+        array = array.view(f"i{array.itemsize}")
+    return torch.from_numpy(array).view(dtype)
+
+
+def export_like(x: _core.Tensor, inputs: Sequence[Array], settings: _core.Settings) -> Array:
+    """A PyTorch tensor if any of `inputs` is one and the type allows it; else a NumPy array."""
+    tensor = _export_torch(x, settings) if any(map(is_torch, inputs)) else None
+    return export_numpy(x, settings) if tensor is None else tensor
+
+
+def _read(
+    x: Array, dtype: DType | None, shape: Sequence[int] | None, settings: _core.Settings
+) -> _core.Tensor:
+    wanted = None if shape is None else sizes("shape", shape, 0)
+    return _core.read_as(import_array(x, settings), optional_type(dtype), wanted, settings)
+
+
+def to_numpy(
+    x: Array, dtype: DType | None = None, *, shape: Sequence[int] | None = None
+) -> NDArray[Any]:
+    """A copy of `x` as a NumPy array, with one element for each f4 of a PyTorch tensor.
+
+    With a float `dtype`, integers are read as its bit patterns, and wider floats must be exact.
+    Bytes that pack f4 or f6 elements are unpacked if `shape` is that of the elements.
+    """
+    settings = make_settings({})
+    return export_numpy(_read(x, dtype, shape, settings), settings)
+
+
+def to_torch(x: Array, dtype: DType | None = None, *, shape: Sequence[int] | None = None) -> Array:
+    """As `to_numpy`, but gives a PyTorch tensor on the CPU. f4 is packed along the last axis."""
+    settings = make_settings({})
+    source = _read(x, dtype, shape, settings)
+    tensor = _export_torch(source, settings)
+    if tensor is None:
+        raise TypeError(f"PyTorch has no tensor of {source.type.name} in shape {source.shape}")
+    return tensor

@@ -1,0 +1,128 @@
+"""The keywords that several functions share."""
+
+from __future__ import annotations
+
+import operator
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias, TypedDict
+
+from mxref import _core
+
+Policy: TypeAlias = str | Sequence[str] | Mapping[str, str]
+"""`"overflow=saturate"`, a list of such settings, or `{"overflow": "saturate"}`."""
+
+Axes: TypeAlias = Sequence[int]
+
+_MAX_THREADS = 1024
+_MAX_SIZE = 2**63 - 1
+
+
+class Options(TypedDict, total=False):
+    """What every function that multiplies matrices takes."""
+
+    target: str
+    """The chip whose bits to predict, as in "h100". The default is "exact"."""
+    tf32: bool
+    """Lets the chip multiply f32 operands as tf32."""
+    slice_k: int | None
+    """Sums K in slices of this size, and adds those in f32."""
+    policy: Policy
+    """Departures from the golden rule."""
+    threads: int | None
+    """All cores by default. No result depends on it."""
+
+
+class RunOptions(Options, total=False):
+    """What `run` and `check` take."""
+
+    grid: int | Sequence[int]
+    """The launch grid of a Triton kernel."""
+    round: bool
+    """Rounds float inputs that the argument's type cannot hold, instead of refusing them."""
+    max_iterations: int
+    max_depth: int
+
+
+class DotOptions(Options, total=False):
+    """What `scaled_dot` and `check_scaled_dot` take."""
+
+    dimension_numbers: tuple[tuple[Axes, Axes], tuple[Axes, Axes]]
+    """As in JAX: `((lhs_contracting, rhs_contracting), (lhs_batch, rhs_batch))`."""
+    accumulator: Any
+    """An array of the result's shape that the sum starts from."""
+    bias: Any
+    """An array that is broadcast, and added before the one rounding."""
+
+
+def checked_int(name: str, value: Any, low: int, high: int = _MAX_SIZE) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {value!r}") from None
+    if not low <= number <= high:
+        limits = f"at least {low}" if number < low else f"at most {high}"
+        raise ValueError(f"{name} must be {limits}, not {number}")
+    return number
+
+
+def optional_int(name: str, value: Any, low: int, high: int = _MAX_SIZE) -> int | None:
+    return None if value is None else checked_int(name, value, low, high)
+
+
+def sizes(name: str, value: Any, low: int) -> list[int]:
+    """One size or several, as a list."""
+    several = value if isinstance(value, Sequence) else [value]
+    return [checked_int(name, size, low) for size in several]
+
+
+def checked_str(name: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be a string, not {value!r}")
+    return value
+
+
+def make_settings(options: Mapping[str, Any], known: type = RunOptions) -> _core.Settings:
+    """`known` is the TypedDict whose keys `options` may have."""
+    for key in options.keys() - known.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {key!r}")
+    settings = _core.make_settings(
+        optional_int("threads", options.get("threads"), 1, _MAX_THREADS) or 0,
+        checked_str("target", options.get("target", "exact")),
+        bool(options.get("tf32")),
+        optional_int("slice_k", options.get("slice_k"), 1) or 0,
+        _policy_settings(options.get("policy")),
+        bool(options.get("round")),
+    )
+    grid = sizes("grid", options.get("grid", 1), 1)
+    if not 1 <= len(grid) <= 3:
+        raise ValueError(f"grid takes one to three sizes, not {len(grid)}")
+    settings.set_limits(
+        (grid + [1, 1])[:3],
+        optional_int("max_iterations", options.get("max_iterations"), 0),
+        optional_int("max_depth", options.get("max_depth"), 1, 2**31 - 1),
+    )
+    settings.watch_signals()
+    return settings
+
+
+def _policy_settings(policy: Policy | None) -> list[str]:
+    if isinstance(policy, Mapping):
+        return [f"{key}={value}" for key, value in policy.items()]
+    if isinstance(policy, str):
+        return [policy]
+    return [checked_str("a policy", setting) for setting in policy or ()]
+
+
+def warn(messages: Sequence[str]) -> None:
+    """Issues warnings in the name of the public function's caller."""
+    for message in messages:
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+
+
+def set_memory_limit(size: int | str) -> int:
+    """Limits the memory of mxref's live arrays, in bytes or as in "512M". Returns the old limit.
+
+    It starts at three quarters of physical memory. A call that needs more raises MemoryError.
+    """
+    return _core.set_memory_limit(str(size))

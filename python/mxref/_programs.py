@@ -1,0 +1,161 @@
+"""Running a program, and judging its outputs."""
+
+from __future__ import annotations
+
+import codecs
+import dataclasses
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias, Unpack
+
+from numpy.typing import NDArray
+
+from mxref import _core
+from mxref._arrays import Array, export_like, export_numpy, import_array
+from mxref._options import RunOptions, checked_int, checked_str, make_settings, optional_int, warn
+from mxref._reports import Verdict
+
+
+class _Lowered(Protocol):
+    def as_text(self) -> str | None: ...
+
+
+class _Exported(Protocol):
+    def mlir_module(self) -> str: ...
+
+
+_Source: TypeAlias = str | bytes | os.PathLike[str] | _Lowered | _Exported
+
+
+@dataclasses.dataclass(frozen=True)
+class Port:
+    """An argument or a result of a program."""
+
+    type: str
+    """As MLIR spells it."""
+    shape: tuple[int | None, ...] | None
+    """None for a size that the inputs decide; or as a whole, for a Triton pointer."""
+
+
+class Program:
+    """A parsed program, which several threads may run at once.
+
+    `source` is MLIR, StableHLO, HLO or Triton IR, as text or as a path; or what JAX's `lower`,
+    `compile` or `export` returns. `entry` names the function: by default main, or the only one.
+    """
+
+    arguments: tuple[Port, ...]
+    results: tuple[Port, ...]
+
+    def __init__(self, source: _Source, *, entry: str | None = None) -> None:
+        self._from_jax = not isinstance(source, str | bytes | os.PathLike)
+        text, name = _read(source)
+        self._parsed = _core.parse(text, name, checked_str("entry", entry or ""))
+        self.arguments = tuple(map(_port, self._parsed.arguments))
+        self.results = tuple(map(_port, self._parsed.results))
+
+    def _flatten(self, values: Any) -> list[Array]:
+        if self._from_jax and (jax := sys.modules.get("jax")):
+            return list(jax.tree.leaves(values))
+        if isinstance(values, Mapping):
+            raise TypeError("give the arrays as a list, in the program's order")
+        return list(values) if isinstance(values, list | tuple) else [values]
+
+    def _arguments(self, inputs: Any) -> list[Array]:
+        arrays = self._flatten(inputs)
+        if self._from_jax and len(arrays) > len(self.arguments):
+            raise ValueError(
+                f"the lowering takes {len(self.arguments)} of the {len(arrays)} inputs; "
+                "JAX drops unused arguments unless jit has keep_unused=True"
+            )
+        return arrays
+
+
+ProgramLike: TypeAlias = Program | _Source
+
+
+def _read(source: _Source) -> tuple[bytes, bytes]:
+    """A program's text, and its name for messages."""
+    # Every program has a brace, and most have several lines.
+    if isinstance(source, os.PathLike) or (
+        isinstance(source, str) and source and not {"{", "\n"} & set(source)
+    ):
+        return Path(source).read_bytes().removeprefix(codecs.BOM_UTF8), os.fsencode(source)
+    text: object = source
+    if hasattr(source, "as_text"):
+        text = source.as_text()
+    elif hasattr(source, "mlir_module"):
+        text = source.mlir_module()
+    if isinstance(text, str):
+        text = text.encode()
+    if not isinstance(text, bytes):
+        raise TypeError(
+            "a program is text, a path, or a lowering such as jax.jit(f).lower(*inputs), "
+            f"not {type(source).__name__}"
+        )
+    return text.removeprefix(codecs.BOM_UTF8), b"<program>"
+
+
+def _port(port: _core.Port) -> Port:
+    shape = tuple(None if size < 0 else size for size in port.shape)
+    return Port(port.type.name, None if port.any_shape else shape)
+
+
+def _parsed(program: ProgramLike) -> Program:
+    return program if isinstance(program, Program) else Program(program)
+
+
+def _import(arrays: list[Array], settings: _core.Settings) -> list[_core.Tensor | str]:
+    # A Python number has no type of its own, so it is read as the command reads one.
+    return [repr(x) if type(x) in (int, float) else import_array(x, settings) for x in arrays]
+
+
+def run(program: ProgramLike, inputs: Any = (), **options: Unpack[RunOptions]) -> tuple[Array, ...]:
+    """Every result of `program`: the golden values, or with a `target`, that chip's bits.
+
+    `inputs` is a list with an array or a number for each argument, or one array; for a JAX
+    lowering, also a pytree. For a float argument, integers of its width are bit patterns.
+    """
+    settings = make_settings(options)
+    program = _parsed(program)
+    arrays = program._arguments(inputs)
+    results = _core.run(program._parsed, _import(arrays, settings), settings)
+    warn(settings.warnings)
+    return tuple(export_like(result, arrays, settings) for result in results)
+
+
+def check(program: ProgramLike, inputs: Any, actual: Any, **options: Unpack[RunOptions]) -> Verdict:
+    """Judges `actual`, an array for each result, with no tolerance to pick, and names the fault.
+
+    `target` is the chip that gave it. Without one, any order of f32 sums is right.
+    """
+    settings = make_settings(options)
+    program = _parsed(program)
+    arguments = _import(program._arguments(inputs), settings)
+    results = _import(program._flatten(actual), settings)
+    rendered = _core.check(program._parsed, arguments, results, settings)
+    warn(settings.warnings)
+    return Verdict(*rendered)
+
+
+def make_inputs(
+    program: ProgramLike,
+    seed: int = 0,
+    *,
+    dynamic_size: int | None = None,
+    threads: int | None = None,
+) -> tuple[NDArray[Any], ...]:
+    """The inputs that `mxref run --seed` makes up, which are the same on every machine.
+
+    `dynamic_size` stands for each size that the signature leaves open.
+    """
+    settings = make_settings({"threads": threads})
+    inputs = _core.make_inputs(
+        _parsed(program)._parsed,
+        checked_int("seed", seed, 0, 2**64 - 1),
+        optional_int("dynamic_size", dynamic_size, 0),
+        settings,
+    )
+    return tuple(export_numpy(x, settings) for x in inputs)

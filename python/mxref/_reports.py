@@ -1,0 +1,80 @@
+"""What `check` and `compare` return."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, Literal
+
+
+class _Report:
+    verdict: str
+
+    def __init__(self, text: str, json_text: str) -> None:
+        self._text = text.rstrip("\n")
+        self._json = json_text
+        vars(self).update(self.to_dict())
+
+    @property
+    def ok(self) -> bool:
+        return self.verdict == "ok"
+
+    def to_dict(self) -> dict[str, Any]:
+        """What the command prints with --json."""
+        fields: dict[str, Any] = json.loads(self._json)
+        return fields
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        return self._text
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self._text.splitlines()[0]}>"
+
+
+class Verdict(_Report):
+    """Its attributes are the keys of `mxref check --json`, and `str` gives that command's text.
+
+    It is true if the output is right.
+    """
+
+    verdict: Literal["ok", "wrong"]
+    decided_by: Literal["equality", "bound", "statistics", "experiment"]
+    reason: str
+    cause: str | None
+    diagnosis: str | None
+    also_fits: list[str]
+    reproduced_by: str | None
+    bound_violations: int
+    max_ulp: int
+    error: dict[str, float] | None
+    correct_error: dict[str, float] | None
+    warnings: list[str]
+
+
+class Comparison(_Report):
+    """Its attributes are the keys of `mxref compare --json`, and `str` gives that command's text.
+
+    It is true if every element is within the tolerance.
+    """
+
+    verdict: Literal["ok", "mismatch"]
+    elements: int
+    mismatches: int
+    differing: int
+    max_ulp: int
+    max_abs_error: float | None
+    max_rel_error: float | None
+    ulp_violations: int
+    abs_violations: int
+    rel_violations: int
+    nan_mismatches: int
+    inf_mismatches: int
+    zero_sign_differences: int
+    both_nan: int
+    both_inf: int
+    only_in_actual: list[str]
+    only_in_expected: list[str]
+    notes: list[str]
+    tensors: list[dict[str, Any]]

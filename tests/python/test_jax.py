@@ -1,0 +1,63 @@
+"""JAX arrays, and JAX's lowerings as programs."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from support import assert_same
+
+import mxref
+
+
+@pytest.mark.parametrize(
+    "dtype", [jnp.bfloat16, jnp.float8_e4m3fn, jnp.float8_e8m0fnu, jnp.float4_e2m1fn, jnp.int4]
+)
+def test_narrow_arrays(dtype):
+    x = jnp.array([[1, 2], [4, 1]], dtype)
+    assert_same(mxref.convert(x, jnp.float32), np.float32([[1, 2], [4, 1]]))
+    assert (jnp.asarray(mxref.convert(x.astype(jnp.float32), dtype)) == x).all()
+
+
+@pytest.mark.parametrize("stage", ["lowered", "compiled", "exported"])
+def test_each_stage_is_a_program(stage):
+    table = np.arange(2048, dtype=np.float32)
+    f = jax.jit(lambda x, y: (x * y + table, x.sum()))
+    x = jnp.arange(2048.0)
+    program = {
+        "lowered": lambda: f.lower(x, 0.5),
+        "compiled": lambda: f.lower(x, 0.5).compile(),
+        "exported": lambda: jax.export.export(f)(x, 0.5),
+    }[stage]()
+    product, total = mxref.run(program, [x, 0.5])
+    assert_same(product, 1.5 * table)
+    assert_same(total, np.array(2047 * 1024, np.float32))
+
+
+def test_pytrees_are_flattened_as_jax_does():
+    f = jax.jit(lambda p, x: {"y": x * p["w"] - p["b"], "a": -x})
+    inputs = ({"w": jnp.float32([2]), "b": jnp.float32([1])}, jnp.float32([5]))
+    assert [y.item() for y in mxref.run(f.lower(*inputs), inputs)] == [-5, 9]
+    mxref.testing.assert_correct(f.lower(*inputs), inputs, f(*inputs))
+
+
+def test_a_scaled_dot_equals_its_lowering():
+    random = np.random.default_rng(0)
+    a = mxref.quantize(random.normal(size=(16, 64)), "mxfp4")
+    b = mxref.quantize(random.normal(size=(64, 8)), "mxfp4", axis=0)
+    inputs = [jnp.asarray(x) for x in (a.values, b.values, a.scale, b.scale)]
+    f = jax.jit(
+        lambda a, b, s, t: jax.lax.scaled_dot(
+            a, b, lhs_scale=s, rhs_scale=t, preferred_element_type=jnp.float32
+        )
+    )
+    assert_same(mxref.run(f.lower(*inputs), inputs)[0], mxref.scaled_dot(*inputs))
+    mxref.testing.assert_correct(f.lower(*inputs), inputs, f(*inputs))
+
+
+def test_common_slips_are_explained():
+    f = jax.jit(lambda x, unused: -x)
+    x = jnp.ones(2)
+    with pytest.raises(ValueError, match="keep_unused=True"):
+        mxref.run(f.lower(x, x), [x, x])
+    with pytest.raises(TypeError, match=r"\.lower\("):
+        mxref.run(f, [x, x])
