@@ -8,12 +8,22 @@
 
 #include "mxref/numerics/convert.h"
 #include "mxref/numerics/rounding.h"
+#include "numerics/names.h"
 #include "workflows/random.h"
 
 namespace mxref {
 namespace {
 
 constexpr std::int64_t kChunk = 2048;
+
+constexpr NamedRecipe kRecipes[] = {
+    {"realistic", "quantised Gaussian data with its true scales"},
+    {"edges", "zeros, subnormals, extremes, Inf and NaN"},
+    {"ties", "results halfway between two numbers"},
+    {"cancellation", "sums far smaller than their terms"},
+    {"exhaustive", "every code, and every combination of codes"},
+    {"exact-sums", "every correct kernel gives the same bits"},
+    {"gaussian", "independent draws, without a look at the program"}};
 
 double Draw(const Port& port, double deviation, const RandomStream& random,
             std::int64_t i) {
@@ -78,8 +88,24 @@ absl::StatusOr<Tensor> MakeInput(const Port& port, const RandomStream& random,
 
 }  // namespace
 
+std::span<const NamedRecipe> Recipes() { return kRecipes; }
+
+std::string_view RecipeName(Recipe recipe) {
+  return kRecipes[static_cast<int>(recipe)].name;
+}
+
+absl::StatusOr<Recipe> ParseRecipe(std::string_view name) {
+  MXREF_ASSIGN_OR_RETURN(const int recipe, FindName(Recipes(), name, "recipe"));
+  return static_cast<Recipe>(recipe);
+}
+
 absl::StatusOr<std::vector<Tensor>> MakeInputs(const Program& program,
                                                const InputOptions& options) {
+  if ((options.recipe != Recipe::kRealistic &&
+       options.recipe != Recipe::kGaussian) ||
+      !options.shapes.empty() || !options.values.empty()) {
+    return Unsupported("only the default inputs are available so far");
+  }
   std::vector<Tensor> inputs;
   for (const Port& port : program.arguments()) {
     absl::StatusOr<Tensor> input =

@@ -80,7 +80,7 @@ class CheckCommand : public Command {
     MXREF_ASSIGN_OR_RETURN(const Program program,
                            LoadProgram(program_, run_.entry()));
     MXREF_ASSIGN_OR_RETURN(const std::vector<Tensor> inputs,
-                           inputs_.Inputs(program, setup.execution));
+                           inputs_.Inputs(program, setup));
     const CheckOptions options{.target = setup.target,
                                .semantics = setup.options.semantics,
                                .execution = setup.execution,

@@ -88,7 +88,7 @@ class RunCommand : public Command {
                            PortFiles::Open(files, saved_inputs_,
                                            program.arguments().size(), "arg"));
     MXREF_ASSIGN_OR_RETURN(std::vector<Tensor> inputs,
-                           inputs_.Inputs(program, setup.execution));
+                           inputs_.Inputs(program, setup));
     MXREF_RETURN_IF_ERROR(input_files.Write(inputs));
 
     Trace run;

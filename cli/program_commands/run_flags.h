@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "cli/command.h"
 #include "cli/device_flags.h"
@@ -32,6 +33,9 @@ class RunFlags {
 
   // Empty for the default one.
   const std::string& entry() const { return entry_; }
+  const std::vector<std::string>& policies() const {
+    return policy_.settings();
+  }
 
  private:
   std::string entry_;
