@@ -14,7 +14,7 @@ from harness import BIN, benchmark_seconds, best_seconds, print_table
 sys.path.insert(0, str(BIN.parent / "python"))
 import mxref  # noqa: E402
 
-ROUNDS = 5
+ROUNDS = 12
 LIMIT = 1.10
 # The same program and seed as in python_bench.cc.
 ADD = """

@@ -339,20 +339,20 @@ absl::StatusOr<Rendered> CheckResults(const Program& program,
 absl::StatusOr<Rendered> CompareTensors(
     const Tensor& actual, const Tensor& expected,
     std::optional<ElementType> type, std::optional<std::uint64_t> ulp,
-    std::optional<double> atol, std::optional<double> rtol, std::int64_t worst,
+    std::optional<double> atol, std::optional<double> rtol,
+    const std::optional<Tensor>& bounds, std::int64_t worst,
     Settings& settings) {
   const Execution& execution = settings.execution;
   MXREF_ASSIGN_OR_RETURN(
       const Report report,
-      CompareFiles(
-          TensorFile::FromTensor("actual", actual),
-          TensorFile::FromTensor("expected", expected),
-          {.read = {.type = type,
-                    .round = settings.round,
-                    .execution = execution},
-           .compare = {.tolerance = {.ulp = ulp, .atol = atol, .rtol = rtol},
-                       .worst_count = worst,
-                       .execution = execution}}));
+      CompareFiles(TensorFile::FromTensor("actual", actual),
+                   TensorFile::FromTensor("expected", expected),
+                   {.read = {.type = type,
+                             .round = settings.round,
+                             .execution = execution},
+                    .compare = {.tolerance = {ulp, atol, rtol, bounds},
+                                .worst_count = worst,
+                                .execution = execution}}));
   return Rendered(ReportToText(report), ReportToJson(report));
 }
 

@@ -103,6 +103,7 @@ absl::StatusOr<Rendered> CompareTensors(const Tensor& actual,
                                         std::optional<std::uint64_t> ulp,
                                         std::optional<double> atol,
                                         std::optional<double> rtol,
+                                        const std::optional<Tensor>& bounds,
                                         std::int64_t worst, Settings& settings);
 
 }  // namespace mxref::python

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import math
 import sys
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -26,6 +28,8 @@ def is_torch(x: object) -> bool:
     return torch is not None and isinstance(x, torch.Tensor)
 
 
+# A large call leaves the CPU's caches cold, so that even a dtype's name is slow to find.
+@functools.lru_cache(typed=True)
 def element_type(dtype: DType) -> _core.ElementType:
     if isinstance(dtype, str) or type(dtype).__module__ == "torch":
         return _core.parse_type(str(dtype))
@@ -42,13 +46,13 @@ def import_array(x: Array, settings: _core.Settings) -> _core.Tensor:
     """Shares the memory of a row-major array on the CPU, and copies any other."""
     if is_torch(x):
         return _import_torch(x, settings)
-    if isinstance(x, np.ma.MaskedArray):
+    if type(x) is not np.ndarray and isinstance(x, np.ma.MaskedArray):
         raise TypeError("a mask has no meaning here; pass the array's .filled()")
     array = np.asarray(x)
     if array.dtype.type is np.void:
         raise TypeError("an array of raw bytes has no type; give it one with .view(dtype)")
     try:
-        element = _core.parse_type(array.dtype.name)
+        element = element_type(array.dtype)
     except ValueError:
         raise TypeError(f"mxref cannot take {type(x).__name__} of {array.dtype}") from None
     if not array.dtype.isnative:
@@ -60,6 +64,7 @@ def import_optional(x: Array | None, settings: _core.Settings) -> _core.Tensor |
     return None if x is None else import_array(x, settings)
 
 
+@functools.lru_cache(typed=True)
 def _carrier(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """A dtype of the same layout that the buffer protocol can describe."""
     return np.dtype(f"{'c' if dtype.kind == 'c' else 'u'}{dtype.itemsize}")
@@ -69,7 +74,7 @@ def _import_bits(
     array: NDArray[Any], element: _core.ElementType, settings: _core.Settings
 ) -> _core.Tensor:
     bits = array.view(_carrier(array.dtype))
-    if not bits.flags.aligned or any(stride % bits.itemsize for stride in bits.strides):
+    if not bits.flags.aligned or math.gcd(*bits.strides) % bits.itemsize:
         bits = bits.copy()
     return _core.from_array(bits, element, settings)
 
@@ -83,9 +88,10 @@ def _import_torch(x: Any, settings: _core.Settings) -> _core.Tensor:
         element = element_type(x.dtype)
     except ValueError:
         raise TypeError(f"mxref cannot take a tensor of {x.dtype}") from None
-    x = x.detach().resolve_conj().resolve_neg()
-    carrier = x if x.is_complex() else x.view(getattr(torch, f"int{8 * x.element_size()}"))
-    bits = carrier.cpu().numpy()
+    if x.dtype in (torch.float32, torch.float64) or x.is_complex():
+        bits = x.numpy(force=True)
+    else:
+        bits = x.resolve_neg().view(getattr(torch, f"int{8 * x.itemsize}")).numpy(force=True)
     if element.name != "f4E2M1FN":
         return _import_bits(bits, element, settings)
     # A pair lies along the axis that is contiguous in memory, as `b.t()` in torch._scaled_mm has.
@@ -99,14 +105,14 @@ def _import_torch(x: Any, settings: _core.Settings) -> _core.Tensor:
 
 def export_numpy(x: _core.Tensor, settings: _core.Settings) -> NDArray[Any]:
     """The array takes over the tensor's memory."""
-    if x.type.name == "tf32":
-        x = _core.convert(x, element_type("f32"), None, settings)
     name = x.type.numpy_name
+    if name == "tensorfloat32":
+        return export_numpy(_core.convert(x, element_type("f32"), None, settings), settings)
     if "int" in name:
         # An integer of an odd width is extended to fill its bytes.
-        array = x.bytes().view(f"{name[0]}{x.type.bytes}").reshape(x.shape)
+        array: NDArray[Any] = np.ndarray(x.shape, f"{name[0]}{x.type.bytes}", x.bytes())
         return array.astype(name, copy=False) if name in np.sctypeDict else array
-    return x.bytes().view(name).reshape(x.shape)
+    return np.ndarray(x.shape, name, x.bytes())
 
 
 def _export_torch(x: _core.Tensor, settings: _core.Settings) -> Any | None:
@@ -147,13 +153,13 @@ def to_numpy(
     With a float `dtype`, integers are read as its bit patterns, and wider floats must be exact.
     Bytes that pack f4 or f6 elements are unpacked if `shape` is that of the elements.
     """
-    settings = make_settings({})
+    settings = make_settings()
     return export_numpy(_read(x, dtype, shape, settings), settings)
 
 
 def to_torch(x: Array, dtype: DType | None = None, *, shape: Sequence[int] | None = None) -> Array:
     """As `to_numpy`, but gives a PyTorch tensor on the CPU. f4 is packed along the last axis."""
-    settings = make_settings({})
+    settings = make_settings()
     source = _read(x, dtype, shape, settings)
     tensor = _export_torch(source, settings)
     if tensor is None:

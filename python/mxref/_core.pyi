@@ -85,6 +85,7 @@ def compare(
     ulp: int | None,
     atol: float | None,
     rtol: float | None,
+    bounds: Tensor | None,
     worst: int,
     settings: Settings,
     /,

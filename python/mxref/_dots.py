@@ -6,7 +6,7 @@ from typing import Unpack
 
 from mxref import _core
 from mxref._arrays import Array, DType, element_type, export_like, import_array, import_optional
-from mxref._options import DotOptions, make_settings, sizes
+from mxref._options import DotOptions, settings_from, sizes
 from mxref._reports import Verdict
 from mxref._tensors import Quantized, import_quantized
 
@@ -25,7 +25,7 @@ def scaled_dot(
     A scale has rank 0 or its operand's rank, and on each axis covers equal blocks. A `Quantized`
     operand brings its own.
     """
-    settings = make_settings(options, DotOptions)
+    settings = settings_from(options, DotOptions)
     left, right = _with_scale(lhs, lhs_scale), _with_scale(rhs, rhs_scale)
     dot = _make_dot(left, right, element_type(dtype), options, settings)
     arrays = [left.values, left.scale, right.values, right.scale]
@@ -46,7 +46,7 @@ def check_scaled_dot(
 
     `dtype` is that of `actual` by default. Give it if `actual` holds bit patterns, or was widened.
     """
-    settings = make_settings(options, DotOptions)
+    settings = settings_from(options, DotOptions)
     output = import_array(actual, settings)
     result = output.type if dtype is None else element_type(dtype)
     left, right = _with_scale(lhs, lhs_scale), _with_scale(rhs, rhs_scale)

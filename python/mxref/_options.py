@@ -82,18 +82,30 @@ def checked_str(name: str, value: Any) -> str:
     return value
 
 
-def make_settings(options: Mapping[str, Any], known: type = RunOptions) -> _core.Settings:
+def make_settings(
+    threads: int | None = None,
+    policy: Policy | None = None,
+    round: bool = False,
+    target: str = "exact",
+    tf32: bool = False,
+    slice_k: int | None = None,
+) -> _core.Settings:
+    return _core.make_settings(
+        0 if threads is None else checked_int("threads", threads, 1, _MAX_THREADS),
+        checked_str("target", target),
+        bool(tf32),
+        0 if slice_k is None else checked_int("slice_k", slice_k, 1),
+        _policy_settings(policy) if policy else [],
+        bool(round),
+    )
+
+
+def settings_from(options: Mapping[str, Any], known: type) -> _core.Settings:
     """`known` is the TypedDict whose keys `options` may have."""
     for key in options.keys() - known.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {key!r}")
-    settings = _core.make_settings(
-        optional_int("threads", options.get("threads"), 1, _MAX_THREADS) or 0,
-        checked_str("target", options.get("target", "exact")),
-        bool(options.get("tf32")),
-        optional_int("slice_k", options.get("slice_k"), 1) or 0,
-        _policy_settings(options.get("policy")),
-        bool(options.get("round")),
-    )
+    shared = options.keys() & {"round", *Options.__annotations__}
+    settings = make_settings(**{key: options[key] for key in shared})
     grid = sizes("grid", options.get("grid", 1), 1)
     if not 1 <= len(grid) <= 3:
         raise ValueError(f"grid takes one to three sizes, not {len(grid)}")
@@ -106,12 +118,12 @@ def make_settings(options: Mapping[str, Any], known: type = RunOptions) -> _core
     return settings
 
 
-def _policy_settings(policy: Policy | None) -> list[str]:
+def _policy_settings(policy: Policy) -> list[str]:
     if isinstance(policy, Mapping):
         return [f"{key}={value}" for key, value in policy.items()]
     if isinstance(policy, str):
         return [policy]
-    return [checked_str("a policy", setting) for setting in policy or ()]
+    return [checked_str("a policy", setting) for setting in policy]
 
 
 def warn(messages: Sequence[str]) -> None:

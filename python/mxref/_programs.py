@@ -14,7 +14,15 @@ from numpy.typing import NDArray
 
 from mxref import _core
 from mxref._arrays import Array, export_like, export_numpy, import_array
-from mxref._options import RunOptions, checked_int, checked_str, make_settings, optional_int, warn
+from mxref._options import (
+    RunOptions,
+    checked_int,
+    checked_str,
+    make_settings,
+    optional_int,
+    settings_from,
+    warn,
+)
 from mxref._reports import Verdict
 
 
@@ -118,7 +126,7 @@ def run(program: ProgramLike, inputs: Any = (), **options: Unpack[RunOptions]) -
     `inputs` is a list with an array or a number for each argument, or one array; for a JAX
     lowering, also a pytree. For a float argument, integers of its width are bit patterns.
     """
-    settings = make_settings(options)
+    settings = settings_from(options, RunOptions)
     program = _parsed(program)
     arrays = program._arguments(inputs)
     results = _core.run(program._parsed, _import(arrays, settings), settings)
@@ -131,7 +139,7 @@ def check(program: ProgramLike, inputs: Any, actual: Any, **options: Unpack[RunO
 
     `target` is the chip that gave it. Without one, any order of f32 sums is right.
     """
-    settings = make_settings(options)
+    settings = settings_from(options, RunOptions)
     program = _parsed(program)
     arguments = _import(program._arguments(inputs), settings)
     results = _import(program._flatten(actual), settings)
@@ -151,7 +159,7 @@ def make_inputs(
 
     `dynamic_size` stands for each size that the signature leaves open.
     """
-    settings = make_settings({"threads": threads})
+    settings = make_settings(threads)
     inputs = _core.make_inputs(
         _parsed(program)._parsed,
         checked_int("seed", seed, 0, 2**64 - 1),

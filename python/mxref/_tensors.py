@@ -42,7 +42,7 @@ def convert(
 
     `random_bits`, with an unsigned integer for each element, makes the rounding stochastic.
     """
-    settings = make_settings({"policy": policy, "threads": threads})
+    settings = make_settings(threads, policy)
     source = import_array(x, settings)
     bits = import_optional(random_bits, settings)
     result = _core.convert(source, element_type(to), bits, settings)
@@ -89,7 +89,7 @@ def quantize(
     Blocks end on `axis`, by default the last. `rule`, `element` and `block` replace the format's
     own, and `tensor_scale` NVFP4's computed one.
     """
-    settings = make_settings({"threads": threads})
+    settings = make_settings(threads)
     result = _core.quantize(
         import_array(x, settings),
         checked_str("the format", to),
@@ -112,20 +112,20 @@ def quantize(
 
 def dequantize(x: Quantized, to: DType = "f32", *, threads: int | None = None) -> Array:
     """Each element's exact value, rounded once to the float type `to`."""
-    settings = make_settings({"threads": threads})
+    settings = make_settings(threads)
     result = _core.dequantize(import_quantized(x, settings), element_type(to), settings)
     return export_like(result, [x.values, x.scale], settings)
 
 
 def to_cublas_scale_layout(scale: Array) -> Array:
     """Scales whose last two axes are rows and blocks, in the padded tiles that cuBLAS reads."""
-    settings = make_settings({})
+    settings = make_settings()
     return export_like(_core.tile_scales(import_array(scale, settings)), [scale], settings)
 
 
 def from_cublas_scale_layout(tiled: Array, shape: Sequence[int]) -> Array:
     """The inverse of `to_cublas_scale_layout`: scales of `shape`."""
-    settings = make_settings({})
+    settings = make_settings()
     result = _core.untile_scales(import_array(tiled, settings), sizes("shape", shape, 0))
     return export_like(result, [tiled], settings)
 
@@ -137,6 +137,7 @@ def compare(
     ulp: int | None = None,
     atol: float | None = None,
     rtol: float | None = None,
+    bounds: Array | None = None,
     dtype: DType | None = None,
     round: bool = False,
     worst: int = 5,
@@ -144,11 +145,12 @@ def compare(
 ) -> Comparison:
     """How far `actual` is from `expected`, with a list of the `worst` elements.
 
-    An element passes within `ulp` steps of its type, or within `atol + rtol * |expected|`. With
-    no tolerance the bits must be equal, but any NaN equals any NaN. Arrays of two types are
-    compared in `dtype`, by default the narrower; wider values must be exact in it unless `round`.
+    An element passes within `ulp` steps of its type, or within `atol + rtol * |expected|` plus its
+    entry in `bounds`, an f64 array such as `mxref golden` writes. With no tolerance the bits must
+    be equal, but any NaN equals any NaN. Arrays of two types are compared in `dtype`, by default
+    the narrower; wider values must be exact in it unless `round`.
     """
-    settings = make_settings({"round": round, "threads": threads})
+    settings = make_settings(threads, round=round)
     rendered = _core.compare(
         import_array(actual, settings),
         import_array(expected, settings),
@@ -156,6 +158,7 @@ def compare(
         optional_int("ulp", ulp, 0, 2**64 - 1),
         None if atol is None else float(atol),
         None if rtol is None else float(rtol),
+        import_optional(bounds, settings),
         checked_int("worst", worst, 0),
         settings,
     )

@@ -52,11 +52,15 @@ def assert_close(
     ulp: int | None = None,
     atol: float | None = None,
     rtol: float | None = None,
+    bounds: Array | None = None,
     dtype: DType | None = None,
     round: bool = False,
 ) -> None:
     """Fails unless every element is within the tolerance, by default none; see `mxref.compare`."""
-    _require(compare(actual, expected, ulp=ulp, atol=atol, rtol=rtol, dtype=dtype, round=round))
+    report = compare(
+        actual, expected, ulp=ulp, atol=atol, rtol=rtol, bounds=bounds, dtype=dtype, round=round
+    )
+    _require(report)
 
 
 def _require(report: Verdict | Comparison) -> None:

@@ -56,6 +56,7 @@ def test_a_lazy_negation_is_applied():
 def test_gradients_are_ignored():
     x = torch.nn.Parameter(torch.tensor([1.0, 2.5]))
     assert_equal(mxref.convert(x * 2, "bf16"), torch.tensor([2, 5], dtype=torch.bfloat16))
+    assert mxref.to_numpy(x.bfloat16()).tolist() == [1, 2.5]
     assert not mxref.run(identity("2xf32"), x)[0].requires_grad
 
 
