@@ -9,6 +9,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
@@ -21,6 +22,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
 #include "cli/main.h"
 #include "mxref/numerics/memory.h"
@@ -72,11 +74,27 @@ PyObject* ExceptionFor(const absl::Status& status) {
                                                         : PyExc_RuntimeError;
 }
 
+// Python's state for this thread, while the thread is without the GIL.
+thread_local PyThreadState* thread_state = nullptr;
+
+void ReleaseGil() { thread_state = PyEval_SaveThread(); }
+
+// At exit, Python ends a daemon thread here by unwinding its stack, which would
+// abort the process. The thread waits for the end instead.
+void AcquireGil() {
+  try {
+    PyEval_RestoreThread(thread_state);
+  } catch (...) {
+    while (true) pause();
+  }
+}
+
 // Runs `work` without the GIL, and raises its error.
 template <typename Work>
 auto Call(Work work) {
   auto result = [&] {
-    const nb::gil_scoped_release release;
+    ReleaseGil();
+    const absl::Cleanup acquire = [] { AcquireGil(); };
     const DefaultFloatEnvironment environment;
     return work();
   }();
@@ -101,9 +119,11 @@ auto Released(absl::StatusOr<Result> (*function)(Args...)) {
 class SignalPoll {
  public:
   absl::Status operator()() {
+    if (thread_state == nullptr) return absl::OkStatus();  // Not Python's.
     if (!raised_ && Clock::now() - last_ > std::chrono::milliseconds(100)) {
-      const nb::gil_scoped_acquire acquire;
+      AcquireGil();
       raised_ = PyErr_CheckSignals() != 0;
+      ReleaseGil();
       last_ = Clock::now();
     }
     return raised_ ? absl::CancelledError("interrupted") : absl::OkStatus();
@@ -241,8 +261,9 @@ int RunCommand(const std::vector<nb::bytes>& arguments) {
   std::vector<const char*> argv;
   argv.reserve(arguments.size());
   for (const nb::bytes& argument : arguments) argv.push_back(argument.c_str());
-  const nb::gil_scoped_release release;
-  return cli::Main(static_cast<int>(argv.size()), argv.data());
+  return Call([&]() -> absl::StatusOr<int> {
+    return cli::Main(static_cast<int>(argv.size()), argv.data());
+  });
 }
 
 }  // namespace

@@ -87,6 +87,25 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
     assert output_of(script) == "{(4194304, True)}"
 
 
+def test_daemon_threads_do_not_spoil_the_exit():
+    script = f"""
+import threading, time
+import mxref, numpy as np
+
+def convert():
+    while True:
+        mxref.convert(np.ones((512, 512)), "bf16")
+
+def run():
+    mxref.run({ENDLESS!r}, max_iterations=2**62)
+
+for work in (convert, run):
+    threading.Thread(target=work, daemon=True).start()
+time.sleep(0.3)
+"""
+    assert output_of(script) == ""
+
+
 def test_faulthandler_survives_parsing():
     script = f"""
 import os, resource, signal
@@ -94,9 +113,15 @@ from concurrent.futures import ThreadPoolExecutor
 import mxref
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 list(ThreadPoolExecutor(4).map(mxref.Program, 32 * [{ENDLESS!r}]))
+try:
+    # MLIR itself faults on this.
+    mxref.Program("func.func @f() {{ linalg.generic {{iterator_types = [1]}} {{}} }}")
+except ValueError as error:
+    print(error, flush=True)
 os.kill(os.getpid(), signal.SIGSEGV)
 """
     result = python("-X", "faulthandler", "-c", script)
+    assert "too malformed" in result.stdout
     assert result.returncode == -signal.SIGSEGV
     assert "Fatal Python error: Segmentation fault" in result.stderr
 
