@@ -9,6 +9,7 @@
 #include <limits>
 #include <utility>
 
+#include "compare/histogram.h"
 #include "mxref/numerics/convert.h"
 #include "mxref/numerics/dispatch.h"
 #include "mxref/numerics/format_order.h"
@@ -202,9 +203,7 @@ void JoinComplexParts(bool with_errors, Block<Word>& block) {
 template <typename Word>
 void Judge(const BlockInput& input, const Tolerance& tolerance, Isa isa,
            Block<Word>& block, Totals& totals) {
-  static constexpr std::array<double, kBlockSize> kNoBounds = {};
-  const double* __restrict bounds =
-      input.bounds != nullptr ? input.bounds : kNoBounds.data();
+  const double* __restrict bounds = BoundsOrZeros(input);
   const Word max_ulp = std::min<std::uint64_t>(
       tolerance.ulp.value_or(0), std::numeric_limits<Word>::max());
   const double atol = tolerance.atol.value_or(0);
@@ -261,14 +260,12 @@ Flags CountFlags(const Flags* flags, std::int64_t count, Isa isa,
   });
 }
 
-// `measured` elements have a distance. A pass for each bucket is faster than a
-// counter for each element, whose increments wait on one another.
+// Returns the severity of the worst element.
 template <typename Word>
-void CountDistances(std::int64_t measured, Isa isa, Block<Word>& block,
-                    Totals& totals) {
+Severity CountDistances(Isa isa, const Block<Word>& block, Totals& totals) {
   const std::int64_t count = block.count;
   const Flags worst_kind = If((block.any & kMismatch) != 0, kMismatch);
-  Dispatch(isa, [=, &block, &totals]() MXREF_KERNEL {
+  return Dispatch(isa, [=, &block, &totals]() MXREF_KERNEL {
     Word largest = 0;
     Word worst = 0;
     for (std::int64_t i = 0; i < count; ++i) {
@@ -277,33 +274,27 @@ void CountDistances(std::int64_t measured, Isa isa, Block<Word>& block,
       worst = std::max(
           worst, (block.flags[i] & kMismatch) == worst_kind ? ulp : Word{0});
     }
-    const bool non_finite = (block.any & kNonFiniteMismatch) != 0;
-    block.severity = {worst_kind != 0, non_finite, non_finite ? 0 : worst};
     totals.max_ulp = std::max<std::uint64_t>(totals.max_ulp, largest);
-
-    const int last = UlpHistogram::BucketOf(largest);
-    std::int64_t left = measured;
-    for (int bucket = 0; bucket < last; ++bucket) {
-      const Word highest = bucket == 0 ? 0 : Word{1} << (bucket - 1);
-      Word above = 0;
-      for (std::int64_t i = 0; i < count; ++i) above += block.ulp[i] > highest;
-      totals.histogram.counts[bucket] += left - above;
-      left = above;
-    }
-    totals.histogram.counts[last] += left;
+    AddToHistogram(block.ulp.data(), count, largest, totals.histogram);
+    const bool non_finite = (block.any & kNonFiniteMismatch) != 0;
+    return Severity{worst_kind != 0, non_finite, non_finite ? 0 : worst};
   });
 }
 
-// Lets the next block arrive from memory while this one is worked on.
-void Prefetch(const BlockInput& input, const std::byte* data) {
+}  // namespace
+
+const double* BoundsOrZeros(const BlockInput& input) {
+  alignas(64) static constexpr std::array<double, kBlockSize> kZeros = {};
+  return input.bounds != nullptr ? input.bounds : kZeros.data();
+}
+
+void PrefetchNext(const BlockInput& input, const std::byte* data) {
   constexpr int kCacheLine = 64;
   const int bytes = input.type.bytes();
   for (std::int64_t i = 0; i < input.next_count * bytes; i += kCacheLine) {
     __builtin_prefetch(data + input.count * bytes + i, 0, 2);
   }
 }
-
-}  // namespace
 
 void Totals::Merge(const Totals& other) {
   counts += other.counts;
@@ -316,7 +307,7 @@ void Totals::Merge(const Totals& other) {
 }
 
 template <typename Word>
-void CompareBlock(const BlockInput& input, const Tolerance& tolerance, Isa isa,
+Verdict CompareBlock(const BlockInput& input, const Tolerance& tolerance, Isa isa,
                   Block<Word>& block, Totals& totals) {
   const bool complex = input.type.is_complex();
   const ElementType part = complex ? input.type.format() : input.type;
@@ -325,26 +316,27 @@ void CompareBlock(const BlockInput& input, const Tolerance& tolerance, Isa isa,
                                    input.count * input.type.bytes()) != 0;
   block.count = input.count;
   MeasureDistances(input, part, parts, isa, block);
-  Prefetch(input, input.actual);
+  PrefetchNext(input, input.actual);
   if (differs) MeasureErrors(input, part, parts, isa, block);
-  Prefetch(input, input.expected);
+  PrefetchNext(input, input.expected);
   if (complex) JoinComplexParts(differs, block);
   if (differs) Judge(input, tolerance, isa, block, totals);
 
   ComparisonCounts counts;
   block.any = CountFlags(block.flags.data(), block.count, isa, counts);
   totals.counts += counts;
-  if (differs) {
-    CountDistances(block.count - counts.nan_mismatches - counts.inf_mismatches,
-                   isa, block, totals);
-  } else {
+  if (!differs) {
     totals.histogram.counts[0] += block.count;
+    return {};
   }
+  // These have no distance, and would count as 0.
+  totals.histogram.counts[0] -= counts.nan_mismatches + counts.inf_mismatches;
+  return {(block.any & kDiffers) != 0, CountDistances(isa, block, totals)};
 }
 
-template void CompareBlock(const BlockInput&, const Tolerance&, Isa,
+template Verdict CompareBlock(const BlockInput&, const Tolerance&, Isa,
                            Block<std::uint32_t>&, Totals&);
-template void CompareBlock(const BlockInput&, const Tolerance&, Isa,
+template Verdict CompareBlock(const BlockInput&, const Tolerance&, Isa,
                            Block<std::uint64_t>&, Totals&);
 
 }  // namespace mxref::compare

@@ -49,6 +49,11 @@ struct Severity {
   friend auto operator<=>(const Severity&, const Severity&) = default;
 };
 
+struct Verdict {
+  bool differs = false;
+  Severity severity = {};  // Of the worst element.
+};
+
 // `Word` holds any distance: 32 bits, or 64 where a part has more than 32.
 template <typename Word>
 struct Block {
@@ -63,8 +68,6 @@ struct Block {
   std::int64_t count = 0;
   // Of all the elements' flags.
   Flags any = 0;
-  // Of the worst element.
-  Severity severity;
 
   Severity SeverityOf(std::int64_t i) const {
     return {(flags[i] & kMismatch) != 0, (flags[i] & kNonFiniteMismatch) != 0,
@@ -82,10 +85,16 @@ struct BlockInput {
   std::int64_t next_count = 0;
 };
 
+const double* BoundsOrZeros(const BlockInput& input);
+
+// Lets the next block of `actual` or `expected` arrive from memory while this
+// one is worked on.
+void PrefetchNext(const BlockInput& input, const std::byte* data);
+
 // Fills `block`, and adds it to `totals`. Of a block in which nothing differs,
 // only `count` and `any` are meaningful.
 template <typename Word>
-void CompareBlock(const BlockInput& input, const Tolerance& tolerance, Isa isa,
+Verdict CompareBlock(const BlockInput& input, const Tolerance& tolerance, Isa isa,
                   Block<Word>& block, Totals& totals);
 
 }  // namespace mxref::compare

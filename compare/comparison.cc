@@ -10,6 +10,7 @@
 
 #include "compare/block.h"
 #include "compare/hints.h"
+#include "compare/tally.h"
 
 namespace mxref {
 namespace {
@@ -146,41 +147,68 @@ class BlockComparator : public Comparator {
     std::int64_t start;
   };
 
+  compare::BlockInput InputAt(const Piece& piece, std::int64_t begin,
+                              std::int64_t end) const {
+    const std::optional<Tensor>& bounds = options_.tolerance.bounds;
+    const std::int64_t offset = begin * type_.element.bytes();
+    return {
+        type_.element,
+        piece.actual.data() + offset,
+        piece.expected.data() + offset,
+        bounds ? bounds->span<double>().data() + piece.start + begin : nullptr,
+        std::min(kBlockSize, end - begin),
+        std::clamp<std::int64_t>(end - begin - kBlockSize, 0, kBlockSize)};
+  }
+
   template <typename Word>
   void Range(const Piece& piece, std::int64_t begin, std::int64_t end) {
+    const Tolerance& tolerance = options_.tolerance;
+    const Isa isa = options_.execution.isa;
     const auto block = std::make_unique_for_overwrite<Block<Word>>();
-    const std::optional<Tensor>& bounds = options_.tolerance.bounds;
+    std::int64_t in_block = -1;
+    // Most blocks are only tallied. This gives the elements of the one `at`.
+    const auto details = [&](std::int64_t at) -> const Block<Word>& {
+      if (std::exchange(in_block, at) != at) {
+        compare::Totals counted_before;
+        CompareBlock(InputAt(piece, at, end), tolerance, isa, *block,
+                     counted_before);
+      }
+      return *block;
+    };
     compare::Totals totals;
     std::int64_t first = std::numeric_limits<std::int64_t>::max();
-    std::int64_t last = -1;
+    std::int64_t last = -1;  // In the loop, where its block begins.
     // An element must rank before this to be among the worst.
     Rank threshold;
     for (; begin < end; begin += kBlockSize) {
-      const std::int64_t offset = begin * type_.element.bytes();
       const std::int64_t position = piece.start + begin;
-      const compare::BlockInput input{
-          type_.element,
-          piece.actual.data() + offset,
-          piece.expected.data() + offset,
-          bounds ? bounds->span<double>().data() + position : nullptr,
-          std::min(kBlockSize, end - begin),
-          std::clamp<std::int64_t>(end - begin - kBlockSize, 0, kBlockSize)};
-      CompareBlock(input, options_.tolerance, options_.execution.isa, *block,
-                   totals);
-      if ((block->any & compare::kDiffers) == 0) continue;
-      if (block->severity.mismatch) {
-        if (last < 0) first = position + FindMismatch(*block, 0, 1);
-        last = position + FindMismatch(*block, input.count - 1, -1);
+      const compare::BlockInput input = InputAt(piece, begin, end);
+      std::optional<compare::Verdict> verdict;
+      if (!options_.error_map) {
+        verdict = TallyBlock(input, tolerance, isa, totals);
+      }
+      if (!verdict) {
+        verdict = CompareBlock(input, tolerance, isa, *block, totals);
+        in_block = begin;
+      }
+      if (!verdict->differs) continue;
+      if (verdict->severity.mismatch) {
+        if (last < 0) first = position + FindMismatch(details(begin), 0, 1);
+        last = begin;
       }
       if (options_.worst_count > 0 &&
-          Rank{block->severity, position} < threshold) {
-        threshold = AddToWorst(*block, input, position);
+          Rank{verdict->severity, position} < threshold) {
+        threshold = AddToWorst(details(begin), input, position);
       }
       if (options_.error_map) {
         const std::scoped_lock lock(mutex_);
         if (!map_) map_ = EmptyMap(type_.shape);
         AddToMap(*block, position, *map_);
       }
+    }
+    if (last >= 0) {
+      const Block<Word>& found = details(last);
+      last += piece.start + FindMismatch(found, found.count - 1, -1);
     }
     const std::scoped_lock lock(mutex_);
     totals_.Merge(totals);

@@ -178,6 +178,39 @@ TEST(Compare, EqualsAPlainLoopOnEveryType) {
   }
 }
 
+// Blocks without NaN and Inf are counted by a loop of their own.
+TEST(Compare, EqualsAPlainLoopOnFiniteBlocks) {
+  const Shape shape = {13, 601};
+  Tensor bounds = Must(Tensor::Zeros(kF64, shape));
+  for (int i = 0; i < bounds.size(); ++i) bounds.SetDouble(i, i % 5 * 0.7);
+  const std::vector<Tolerance> tolerances = {{},
+                                             {.ulp = 2},
+                                             {.rtol = 0.25},
+                                             {.atol = 0.5, .rtol = 2},
+                                             {.ulp = 1, .bounds = bounds}};
+  for (const NamedFormat& row : BuiltInFormats()) {
+    SCOPED_TRACE(row.name);
+    auto [actual, expected] = RandomPair(row.format, shape);
+    for (Tensor* tensor : {&actual, &expected}) {
+      for (std::int64_t i = 0; i < tensor->size(); ++i) {
+        if (!std::isfinite(tensor->GetDouble(i))) tensor->SetDouble(i, 1);
+      }
+    }
+    for (const bool one_nan : {false, true}) {
+      if (one_nan) actual.SetDouble(5000, kNan);
+      for (const Tolerance& tolerance : tolerances) {
+        const Comparison plain = ComparePlainly(actual, expected, tolerance);
+        for (const Isa isa : SupportedIsas()) {
+          ExpectSame(
+              Must(Compare(actual, expected,
+                           {.tolerance = tolerance, .execution = {1, isa}})),
+              plain);
+        }
+      }
+    }
+  }
+}
+
 TEST(Compare, ThreadsAndPiecesChangeNothing) {
   const auto [actual, expected] = RandomPair(kF4E2M1FN, {401, 1001});
   CompareOptions options{.tolerance = {.ulp = 3}, .error_map = true};
