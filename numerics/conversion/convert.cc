@@ -37,7 +37,9 @@ void ConvertElements(const std::byte* source, ElementType from,
     conversion::ConvertPlainly(source, from, destination, to, count, policy);
   } else {
     const DefaultFloatEnvironment environment;
-    Converter(from, to, policy, isa).Run(source, destination, count);
+    Converter converter(from, to, policy, isa);
+    if (count >= conversion::kMinTableCount) converter.Tabulate();
+    converter.Run(source, destination, count);
   }
 }
 

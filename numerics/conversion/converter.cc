@@ -1,8 +1,10 @@
 #include "numerics/conversion/converter.h"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <optional>
 #include <variant>
 
@@ -67,6 +69,19 @@ bool Converter::PlanThrough(const FloatFormat& lane) {
          AddWidening(*via, kF32, {}) && AddNarrowing(kF32, to, policy);
 }
 
+void Converter::Tabulate() {
+  if (isa_ != Isa::kAvx512 || step_count_ == 0 || !from_.is_float() ||
+      from_.bytes() != 1 || to_.bytes() == 1 ||
+      policy_.rounding == Rounding::kStochastic) {
+    return;
+  }
+  std::array<std::uint8_t, Lookup::kCodes> codes;
+  std::iota(codes.begin(), codes.end(), 0);
+  ChunkBuffer results;
+  Run(codes.data(), results.data, Lookup::kCodes);
+  lookup_ = Lookup::Of(results.data, to_.bytes());
+}
+
 void Converter::RunSteps(const Buffers& buffers) const {
   ChunkBuffer scratch[2];
   Buffers current = buffers;
@@ -82,7 +97,9 @@ void Converter::Run(const void* source, void* destination, std::int64_t count,
                     const std::uint32_t* random) const {
   const auto* in = static_cast<const std::byte*>(source);
   auto* out = static_cast<std::byte*>(destination);
-  if (from_ == to_) {
+  if (lookup_) {
+    lookup_->Run({in, out, count});
+  } else if (from_ == to_) {
     std::copy_n(in, count * from_.bytes(), out);
   } else if ((from_.is_integer() || from_.is_bool()) && to_.is_integer()) {
     CastIntegers(in, from_, out, to_, count, isa_);

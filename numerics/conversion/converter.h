@@ -12,6 +12,7 @@
 #include "mxref/numerics/element_type.h"
 #include "mxref/numerics/execution.h"
 #include "mxref/numerics/policy.h"
+#include "numerics/conversion/lookup.h"
 #include "numerics/conversion/steps.h"
 
 namespace mxref::conversion {
@@ -22,6 +23,9 @@ inline constexpr std::int64_t kChunk = 1024;
 inline constexpr std::int64_t kGrain = 64 * kChunk;
 // Below this many elements, planning costs more than the plain loop does.
 inline constexpr std::int64_t kMinVectorCount = 6;
+
+// From this many elements on, Tabulate pays for itself.
+inline constexpr std::int64_t kMinTableCount = 32 * kChunk;
 
 // Room for a chunk of any type but a complex one.
 struct ChunkBuffer {
@@ -37,6 +41,10 @@ class Converter {
   // is as in Buffers, and only stochastic rounding reads it.
   void Run(const void* source, void* destination, std::int64_t count,
            const std::uint32_t* random = nullptr) const;
+
+  // Makes Run look its results up, where that is quicker. It needs the same
+  // environment.
+  void Tabulate();
 
   // False where Run falls back on the plain loop.
   bool is_vectorised() const { return step_count_ > 0 || from_ == to_; }
@@ -62,6 +70,7 @@ class Converter {
   Isa isa_;
   int step_count_ = 0;
   std::array<Step, 4> steps_;
+  std::optional<Lookup> lookup_;
 };
 
 }  // namespace mxref::conversion

@@ -35,6 +35,9 @@ struct Widening {
 
   int source_bytes;
   int lane_bytes;
+  // The rest describes a step to f32, which the CPU then widens if need be.
+  bool through_f32;
+  bool only_shifts;
   std::uint32_t magnitude_mask;
   std::uint32_t sign_mask;
   std::uint32_t max_finite;

@@ -1,6 +1,7 @@
 // The steps that read codes without rounding them.
 
 #include <bit>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -37,6 +38,30 @@ MXREF_INLINE Bits Widen(const Widening& step, std::uint32_t code) {
   return code == step.positive_nan ? L::kNan : bits;
 }
 
+// For a format that is f32 with a shorter mantissa.
+MXREF_INLINE std::uint32_t WidenByShifting(const Widening& step,
+                                           std::uint32_t code) {
+  using L = Lane<std::uint32_t>;
+  const std::uint32_t bits = code << step.shift;
+  return (bits & ~L::kSign) > L::kInfinity ? (bits & L::kSign) | L::kNan : bits;
+}
+
+// `kWiden` gives the bits of an f32.
+template <typename Code, auto kWiden>
+void RunThroughF32(const Widening& step, Isa isa, const Buffers& buffers) {
+  if (step.lane_bytes == sizeof(float)) {
+    Map<Code, std::uint32_t>(isa, buffers,
+                             [step](Code code, std::int64_t)
+                                 MXREF_KERNEL { return kWiden(step, code); });
+    return;
+  }
+  Map<Code, std::uint64_t>(
+      isa, buffers, [step](Code code, std::int64_t) MXREF_KERNEL {
+        const double value = std::bit_cast<float>(kWiden(step, code));
+        return std::bit_cast<std::uint64_t>(value);
+      });
+}
+
 template <typename Code>
 bool ContainsInRange(const std::byte* codes, std::int64_t count, Code mask,
                      Code lowest, Code highest, Isa isa) {
@@ -57,6 +82,12 @@ bool ContainsInRange(const std::byte* codes, std::int64_t count, Code mask,
 std::optional<Widening> Widening::Plan(const FloatFormat& from,
                                        const FloatFormat& lane,
                                        const Policy& policy) {
+  if (lane == kF64) {
+    if (std::optional<Widening> step = Plan(from, kF32, policy)) {
+      step->lane_bytes = sizeof(double);
+      return step;
+    }
+  }
   // Then subnormals stay subnormal, and shift like normal numbers.
   const bool same_range = from.has_zero && from.bias == lane.bias;
   const bool normal_in_lane = from.quantum_exponent() >= lane.min_exponent();
@@ -70,6 +101,9 @@ std::optional<Widening> Widening::Plan(const FloatFormat& from,
   return Widening{
       .source_bytes = ElementType(from).bytes(),
       .lane_bytes = lane.bits() / 8,
+      .through_f32 = lane == kF32,
+      .only_shifts = same_range && !flushes && from.has_sign &&
+                     from.has_infinity() && from.exponent_bits == 8,
       .magnitude_mask = static_cast<std::uint32_t>(from.magnitude_mask()),
       .sign_mask = static_cast<std::uint32_t>(from.sign_mask()),
       .max_finite = static_cast<std::uint32_t>(from.max_finite_code()),
@@ -83,17 +117,22 @@ std::optional<Widening> Widening::Plan(const FloatFormat& from,
       .rebias = static_cast<std::uint64_t>(lane.bias - from.bias)
                 << lane.mantissa_bits,
       .normal = same_range && !flushes ? 0 : 1U << from.mantissa_bits,
-      .quantum = multiplies ? ToDouble(from, 1) : 0,
+      .quantum = multiplies ? std::ldexp(1, from.quantum_exponent()) : 0,
       .lowest = from.has_zero ? 0 : Round(lane, Decode(from, 0, policy)).code};
 }
 
 void Widening::Run(Isa isa, const Buffers& buffers) const {
   WithCodeType(source_bytes, [&]<typename Code>(Code) {
-    WithLaneType(lane_bytes, [&]<typename Bits>(Bits) {
-      Map<Code, Bits>(isa, buffers,
-                      [step = *this](Code code, std::int64_t)
-                          MXREF_KERNEL { return Widen<Bits>(step, code); });
-    });
+    if (!through_f32) {
+      Map<Code, std::uint64_t>(
+          isa, buffers, [step = *this](Code code, std::int64_t) MXREF_KERNEL {
+            return Widen<std::uint64_t>(step, code);
+          });
+    } else if (only_shifts) {
+      RunThroughF32<Code, WidenByShifting>(*this, isa, buffers);
+    } else {
+      RunThroughF32<Code, Widen<std::uint32_t>>(*this, isa, buffers);
+    }
   });
 }
 

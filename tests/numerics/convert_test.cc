@@ -121,6 +121,25 @@ Tensor ConvertPlainly(const Tensor& x, ElementType to, const Policy& policy) {
   return result;
 }
 
+TEST(Convert, TablesOfBytesEqualThePlainLoop) {
+  for (const FloatFormat& from : AllFormats()) {
+    if (from.bits() > 8) continue;
+    Tensor x = Must(Tensor::Uninitialized(from, {256 + 45}));
+    for (int i = 0; i < x.size(); ++i) x.SetCode(i, 7 * i);
+    for (const ElementType to : {ElementType(kF16), ElementType(kBF16),
+                                 ElementType(kF32), ElementType(kF64), kI16, kI32}) {
+      for (const Policy& policy : ManyPolicies(0)) {
+        conversion::Converter converter(from, to, policy, BestIsa());
+        converter.Tabulate();
+        Tensor result = Must(Tensor::Zeros(to, x.shape()));
+        converter.Run(x.data(), result.mutable_data(), x.size());
+        ASSERT_TRUE(Identical(result, ConvertPlainly(x, to, policy)))
+            << x.element_type().name() << " to " << to.name();
+      }
+    }
+  }
+}
+
 TEST(Convert, FollowsTheGoldenRuleAtTheEdges) {
   const Tensor x =
       Floats(kF32, {8}, {464, 465, -kInf, kNan, -0.1, 1.25, 2.5, 5});
