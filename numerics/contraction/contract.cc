@@ -18,6 +18,7 @@ namespace {
 // Matrices of at most this many elements leave most of a GEMM's tile idle.
 constexpr std::int64_t kSmallMatrix = 64;
 constexpr std::int64_t kFewElements = 16;
+constexpr std::int64_t kFewVectors = 4;
 // Below these sizes, packing integers costs more than it saves.
 constexpr std::int64_t kLeastIntegerSide = 48;
 constexpr std::int64_t kLeastIntegerDepth = 96;
@@ -88,11 +89,14 @@ void Solve(const Problem& problem) {
   if (problem.result->size() == 0) return;
   const DefaultFloatEnvironment environment;
   const std::int64_t area = problem.rows() * problem.columns();
+  const std::int64_t side = std::min(problem.rows(), problem.columns());
   if (problem.batches() * area <= kFewElements) {
     ComputeFewElements(problem);
   } else if (area <= kSmallMatrix && problem.batches() >= kLanes) {
     SolveSmallBatches(problem);
-  } else if (std::min(problem.rows(), problem.columns()) >= kLeastIntegerSide &&
+  } else if (side <= kFewVectors && problem.has_exact_products()) {
+    SolveThin(problem);
+  } else if (side >= kLeastIntegerSide &&
              problem.depth() >= kLeastIntegerDepth &&
              HasIntegerKernel(problem.execution.isa, 16)) {
     SolveLargeBatches(problem);

@@ -43,10 +43,11 @@ Buffers& ThreadBuffers() {
 
 // The f64 sums of a block, padded to whole panels, in one or more levels.
 struct Sums {
+  // The strides keep a tile's rows and levels out of each other's cache sets.
   Sums(const Block& block, int count)
       : levels(count),
-        row_stride(RoundUp(block.columns, kPanel)),
-        level_stride(RoundUp(block.rows, kPanel) * row_stride + kLanes),
+        row_stride(RoundUp(block.columns, kPanel) + kPanel),
+        level_stride(RoundUp(block.rows, kPanel) * row_stride + 8 * kPanel),
         data(ThreadBuffers().levels.Get(levels * level_stride)) {
     std::fill_n(data, levels * level_stride, 0);
   }
@@ -97,6 +98,7 @@ const double* Pack(const Problem& problem, const Operand& operand,
 void Multiply(const Problem& problem, const Block& block, const Sums& sums,
               RowSummaries* lhs_summaries, RowSummaries* rhs_summaries) {
   Buffers& buffers = ThreadBuffers();
+  const std::int64_t exact_run = problem.exact_run();
   for (std::int64_t k = 0; k < problem.depth(); k += kPiece) {
     const Run depths = Depths(k, std::min(kPiece, problem.depth() - k));
     const double* lhs =
@@ -115,7 +117,8 @@ void Multiply(const Problem& problem, const Block& block, const Sums& sums,
                         .depth = depths.count,
                         .sums = sums.At(row, column),
                         .row_stride = sums.row_stride,
-                        .level_stride = sums.level_stride});
+                        .level_stride = sums.level_stride,
+ .exact_run = exact_run});
       }
     }
   }
@@ -149,23 +152,30 @@ struct Ladder {
   std::int64_t depth;
 };
 
+// How many terms reach the first level.
+std::int64_t CountTerms(const Problem& problem) {
+  return CeilDivide(problem.depth(), problem.exact_run());
+}
+
 // The fewest levels that leave few elements inexact, by a sample of them.
 int CountLevels(const Problem& problem, const Block& block,
                 const RowSummaries& lhs, const RowSummaries& rhs) {
   // What the first level leaves of a long product may itself be rounded.
   if (!problem.has_exact_products()) return 2;
   constexpr std::int64_t kSamples = 64;
-  std::int64_t inexact[kMostLevels + 1] = {};
+  const int most = problem.exact_run() > 1 ? kMostLevelsOfRuns : kMostLevels;
+  const std::int64_t terms = CountTerms(problem);
+  std::int64_t inexact[kMostLevelsOfRuns + 1] = {};
   for (std::int64_t i = 0; i < kSamples; ++i) {
     Ladder ladder(lhs, rhs, i * block.rows / kSamples,
-                  i * block.columns / kSamples, problem.depth());
-    for (int levels = 2; levels <= kMostLevels; ++levels) {
+                  i * block.columns / kSamples, terms);
+    for (int levels = 2; levels <= most; ++levels) {
       ladder.Descend();
       if (ladder.Bound()[0] != 0) ++inexact[levels];
     }
   }
   int levels = 2;
-  while (levels < kMostLevels && inexact[levels] > kSamples / 16) ++levels;
+  while (levels < most && inexact[levels] > kSamples / 16) ++levels;
   return levels;
 }
 
@@ -173,10 +183,11 @@ int CountLevels(const Problem& problem, const Block& block,
 void AddAnchors(const Problem& problem, const Block& block,
                 const RowSummaries& lhs, const RowSummaries& rhs,
                 const Sums& sums, double sign) {
+  const std::int64_t terms = CountTerms(problem);
   Dispatch(problem.execution.isa, [&]() MXREF_KERNEL {
     for (std::int64_t row = 0; row < block.rows; ++row) {
       for (std::int64_t column = 0; column < block.columns; column += kLanes) {
-        Ladder ladder(lhs, rhs, row, column, problem.depth());
+        Ladder ladder(lhs, rhs, row, column, terms);
         for (int level = 0; level < sums.levels - 1; ++level) {
           double* sum = sums.At(row, column, level);
           Store(Load(sum) + sign * ladder.Descend(), sum);
@@ -231,6 +242,7 @@ void Finish(const Problem& problem, const Block& block, const RowSummaries& lhs,
   const std::int64_t depth = problem.depth();
   const std::int64_t roundings =
       std::min(kPiece, depth) + CeilDivide(depth, kPiece) + 1;
+  const std::int64_t terms = CountTerms(problem);
   const bool to_f64 = problem.result_type() == kF64 && !problem.accumulator &&
                       !problem.accumulator_type && !problem.has_epilogue() &&
                       problem.policy.rounding == Rounding::kNearestEven;
@@ -249,7 +261,7 @@ void Finish(const Problem& problem, const Block& block, const RowSummaries& lhs,
           continue;
         }
         for (std::int64_t i = 0; i < block.columns; i += kLanes) {
-          Ladder ladder(lhs, rhs, first + row, i, depth);
+          Ladder ladder(lhs, rhs, first + row, i, terms);
           const Longs trusted = ladder.mass < kInfinity;
           for (int level = 1; level < sums.levels; ++level) ladder.Descend();
           Doubles sum;
@@ -274,7 +286,7 @@ bool FinishFromLevels(const Problem& problem, const Block& block,
                       const Sums& sums, const Element& at, ExactNumber& sum) {
   const std::int64_t row = at.row - block.row;
   const std::int64_t column = at.column - block.column;
-  Ladder ladder(lhs, rhs, row, column, problem.depth());
+  Ladder ladder(lhs, rhs, row, column, CountTerms(problem));
   if (!std::isfinite(ladder.mass[0])) return false;
   sum.Set(ValueOf(*sums.At(row, column)));
   for (int level = 1; level < sums.levels; ++level) {
@@ -291,7 +303,7 @@ bool FinishFromLevels(const Problem& problem, const Block& block,
 void SolveInLevels(const Problem& problem, const Block& block,
                    const RowSummaries& lhs, const RowSummaries& rhs,
                    std::vector<Element>& undecided) {
-  problem.Count(Path::kLevels);
+  problem.Count(problem.exact_run() > 1 ? Path::kLevelsOfRuns : Path::kLevels);
   const Sums sums(block, CountLevels(problem, block, lhs, rhs));
   AddAnchors(problem, block, lhs, rhs, sums, 1);
   Multiply(problem, block, sums, nullptr, nullptr);
@@ -312,25 +324,65 @@ bool NeedsLevels(const Problem& problem, const Block& block,
          (problem.has_exact_products() || FusesProducts(problem.execution.isa));
 }
 
-// Returns whether it used levels.
-bool SolveBlock(const Problem& problem, const Block& block, bool in_levels) {
-  RowSummaries& lhs = ThreadBuffers().lhs_summaries;
-  RowSummaries& rhs = ThreadBuffers().rhs_summaries;
-  lhs.Reset(RoundUp(block.rows, kPanel));
-  rhs.Reset(RoundUp(block.columns, kPanel));
+void Summarise(const Problem& problem, const Operand& operand,
+               std::int64_t batch, Run rows, RowSummaries& summaries) {
+  summaries.Reset(RoundUp(rows.count, kPanel));
+  for (std::int64_t k = 0; k < problem.depth(); k += kPiece) {
+    Pack(problem, operand, batch, rows,
+         Depths(k, std::min(kPiece, problem.depth() - k)), &summaries,
+         ThreadBuffers().lhs);
+  }
+  summaries.Finish();
+}
+
+// Summarises its rows and columns on the way, unless they are given. Returns
+// whether it used levels.
+bool SolveBlock(const Problem& problem, const Block& block, bool in_levels,
+                const RowSummaries* lhs, const RowSummaries* rhs) {
   const Sums sums(block, in_levels ? 0 : 1);
-  Multiply(problem, block, sums, &lhs, &rhs);
-  lhs.Finish();
-  rhs.Finish();
+  if (lhs == nullptr) {
+    RowSummaries& own_lhs = ThreadBuffers().lhs_summaries;
+    RowSummaries& own_rhs = ThreadBuffers().rhs_summaries;
+    own_lhs.Reset(RoundUp(block.rows, kPanel));
+    own_rhs.Reset(RoundUp(block.columns, kPanel));
+    Multiply(problem, block, sums, &own_lhs, &own_rhs);
+    own_lhs.Finish();
+    own_rhs.Finish();
+    lhs = &own_lhs;
+    rhs = &own_rhs;
+  } else if (!in_levels) {
+    Multiply(problem, block, sums, nullptr, nullptr);
+  }
   std::vector<Element> undecided;
   if (!in_levels) {
     problem.Count(Path::kF64);
-    Finish(problem, block, lhs, rhs, sums, undecided);
+    Finish(problem, block, *lhs, *rhs, sums, undecided);
     in_levels = NeedsLevels(problem, block, undecided);
   }
-  if (in_levels) SolveInLevels(problem, block, lhs, rhs, undecided);
+  if (in_levels) SolveInLevels(problem, block, *lhs, *rhs, undecided);
   ComputeExactly(problem, undecided);
   return in_levels;
+}
+
+// For each batch, those of each `side` rows, and then of each `side` columns.
+std::vector<RowSummaries> SummariseAll(const Problem& problem, Run batches,
+                                       std::int64_t side) {
+  const std::int64_t down = CeilDivide(problem.rows(), side);
+  const std::int64_t bands = down + CeilDivide(problem.columns(), side);
+  std::vector<RowSummaries> all(batches.count * bands);
+  ParallelFor(problem.execution, std::ssize(all), 1,
+              [&](std::int64_t begin, std::int64_t end) {
+                for (std::int64_t i = begin; i < end; ++i) {
+                  const bool is_lhs = i % bands < down;
+                  const Operand& operand = is_lhs ? problem.lhs : problem.rhs;
+                  const std::int64_t row =
+                      (i % bands - (is_lhs ? 0 : down)) * side;
+                  const std::int64_t rows = operand.values.layout.row.size();
+                  Summarise(problem, operand, batches.begin + i / bands,
+                            Rows(row, std::min(side, rows - row)), all[i]);
+                }
+              });
+  return all;
 }
 
 }  // namespace
@@ -360,21 +412,31 @@ void SolveInF64(const Problem& problem, std::int64_t first_batch,
   const std::int64_t cost = std::clamp(rows, kPanel, side) *
                             std::clamp(columns, kPanel, side) *
                             (problem.depth() + kTileSide);
+  // A pass of its own pays where several blocks use each summary.
+  std::vector<RowSummaries> summaries;
+  if (std::min(down, across) > 2) {
+    summaries = SummariseAll(problem, Batches(first_batch, batches), side);
+  }
   std::atomic<bool> in_levels = false;
+  const auto solve = [&](std::int64_t i) {
+    const std::int64_t batch = i / across / down;
+    const std::int64_t row = i / across % down * side;
+    const std::int64_t column = i % across * side;
+    const Block block = {first_batch + batch, row, column,
+                         std::min(side, rows - row),
+                         std::min(side, columns - column)};
+    const auto band = [&](std::int64_t index) {
+      return summaries.empty() ? nullptr
+                               : &summaries[batch * (down + across) + index];
+    };
+    const bool probes = !in_levels || i % kProbePeriod == 0;
+    const bool used_levels = SolveBlock(problem, block, !probes,
+                                        band(row / side), band(down + column / side));
+    if (probes) in_levels = used_levels;
+  };
   ParallelFor(problem.execution, blocks_of(side), GrainFor(cost),
               [&](std::int64_t begin, std::int64_t end) {
-                for (std::int64_t i = begin; i < end; ++i) {
-                  const std::int64_t row = i / across % down * side;
-                  const std::int64_t column = i % across * side;
-                  const Block block = {first_batch + i / across / down, row,
-                                       column, std::min(side, rows - row),
-                                       std::min(side, columns - column)};
-                  if (in_levels && i % kProbePeriod != 0) {
-                    SolveBlock(problem, block, true);
-                  } else {
-                    in_levels = SolveBlock(problem, block, false);
-                  }
-                }
+                for (std::int64_t i = begin; i < end; ++i) solve(i);
               });
 }
 

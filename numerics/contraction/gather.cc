@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <utility>
 
 #include "numerics/contraction/vectors.h"
 
@@ -22,47 +21,17 @@ bool HasStep(Offsets offsets, std::int64_t step) {
   return differences == 0;
 }
 
-// A tile's rows are too short for the CPU to see that the next tile continues
-// them. The address may lie beyond the tensor, so it is made as an integer.
-void PrefetchAfter(const void* run, std::int64_t bytes) {
-  const std::uintptr_t next = reinterpret_cast<std::uintptr_t>(run) + bytes;
-  for (std::int64_t i = 0; i < std::min<std::int64_t>(bytes, 512); i += 64) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    __builtin_prefetch(reinterpret_cast<const void*>(next + i), 0, 2);
-  }
-}
-
-// Lanes kFirst, kFirst + 1... of `a` and of `b`, in turn.
-template <int kFirst, typename Vector, std::size_t... kLane>
-MXREF_INLINE Vector Interleave(Vector a, Vector b,
-                               std::index_sequence<kLane...> /*lanes*/) {
-  return __builtin_shufflevector(
-      a, b, (kFirst + kLane / 2 + kLane % 2 * sizeof...(kLane))...);
-}
-
 // Turns a square whose columns start at `offsets`.
 template <typename T>
 MXREF_INLINE void TransposeSquare(const T* source, const std::int64_t* offsets,
                                   T* tile, std::int64_t stride) {
   constexpr int kSide = kVectorBytes / sizeof(T);
-  constexpr auto kAll = std::make_index_sequence<kSide>();
   // NOLINTNEXTLINE(modernize-use-using): GCC drops the attribute from an alias.
   typedef T Vector __attribute__((vector_size(kVectorBytes)));
   Vector rows[kSide];
 #pragma GCC unroll 16
   for (int i = 0; i < kSide; ++i) rows[i] = Load<Vector>(source + offsets[i]);
-#pragma GCC unroll 4
-  for (int width = 1; width < kSide; width *= 2) {
-    Vector next[kSide];
-#pragma GCC unroll 8
-    for (int i = 0; i < kSide / 2; ++i) {
-      next[2 * i] = Interleave<0>(rows[i], rows[i + kSide / 2], kAll);
-      next[2 * i + 1] =
-          Interleave<kSide / 2>(rows[i], rows[i + kSide / 2], kAll);
-    }
-#pragma GCC unroll 16
-    for (int i = 0; i < kSide; ++i) rows[i] = next[i];
-  }
+  Transpose(rows);
 #pragma GCC unroll 16
   for (int i = 0; i < kSide; ++i) Store(rows[i], tile + i * stride);
 }

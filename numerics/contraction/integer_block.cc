@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "numerics/contraction/finish.h"
@@ -14,14 +15,22 @@
 namespace mxref::contraction {
 namespace {
 
-using Unsigneds = std::uint32_t __attribute__((vector_size(4 * kLanes)));
-
 // The words of depth for which two panels of the rhs stay in the first cache.
 constexpr std::int64_t kPieceWords = 128;
 constexpr std::int64_t kStride = kGroupRows;
 constexpr std::int64_t kArea = kGroupRows * kStride;
 // The rows that are rounded at a time.
 constexpr std::int64_t kStrip = 4;
+
+// Adds a square of kLanes rows and columns to another, turned.
+MXREF_INLINE void AddTransposed(const double* from, double* to) {
+  Doubles rows[kLanes];
+#pragma GCC unroll 8
+  for (int i = 0; i < kLanes; ++i) rows[i] = Load(from + i * kStride);
+  Transpose(rows);
+#pragma GCC unroll 8
+  for (int i = 0; i < kLanes; ++i, to += kStride) Store(Load(to) + rows[i], to);
+}
 
 class IntegerBlock {
  public:
@@ -31,13 +40,14 @@ class IntegerBlock {
         block_{batch, lhs.rows().begin, rhs.rows().begin, lhs.rows().count,
                rhs.rows().count},
         bits_(bits),
+        words_(CeilDivide(problem.depth() * bits, 32)),
         lhs_(lhs),
         rhs_(rhs) {
     thread_local Scratch<std::int32_t> integers;
     thread_local Scratch<double> doubles;
     low_ = integers.Get(2 * kArea);
     high_ = low_ + kArea;
-    sparse_ = doubles.Get(kArea + kGroupRows * kPanel);
+    sparse_ = doubles.Get(2 * kArea);
     work_ = sparse_ + kArea;
   }
 
@@ -69,10 +79,9 @@ class IntegerBlock {
                   static_cast<std::int32_t>(-excess));
     }
     if (bits_ == 16) std::fill_n(high_, rows * kStride, 0);
-    const std::int64_t words = CeilDivide(problem_.depth() * bits_, 32);
     const std::int64_t carry_words =
         bits_ == 8 ? kPieceWords : IntegerRows::SafeDepth(lhs_, rhs_) / 2;
-    for (std::int64_t word = 0; word < words; word += kPieceWords) {
+    for (std::int64_t word = 0; word < words_; word += kPieceWords) {
       for (std::int64_t column = 0; column < block_.columns;
            column += 2 * kPanel) {
         for (std::int64_t row = 0; row < rows; row += kPanel) {
@@ -80,7 +89,7 @@ class IntegerBlock {
                            {.lhs = lhs_.panel(row) + word * kPanel,
                             .rhs = rhs_.panel(column) + word * kPanel,
                             .panel_stride = rhs_.panel_stride(),
-                            .words = std::min(kPieceWords, words - word),
+                            .words = std::min(kPieceWords, words_ - word),
                             .carry_words = carry_words,
                             .low = low_ + row * kStride + column,
                             .high = high_ + row * kStride + column,
@@ -90,70 +99,56 @@ class IntegerBlock {
     }
   }
 
-  // work_[r * kPanel + i] becomes the remainder of row r of `sparse` times the
-  // integers of row first + i of `dense`.
-  void MultiplySparse(const IntegerRows& sparse, const IntegerRows& dense,
-                      std::int64_t first) {
-    std::fill_n(work_, kGroupRows * kPanel, 0);
-    const std::span<const Remainder> remainders = sparse.remainders();
-    const std::int32_t* panel = dense.panel(first);
-    const auto bias = static_cast<std::uint32_t>(dense.bias());
-    const auto multiply = [=, work = work_](auto bits) MXREF_KERNEL {
-      constexpr unsigned kPerWord = 32 / bits;
-      for (const Remainder remainder : remainders) {
-        const auto k = static_cast<unsigned>(remainder.k);
-        const std::int32_t* words = panel + k / kPerWord * kPanel;
-        const unsigned above = (kPerWord - 1 - k % kPerWord) * bits;
-        double* sums = work + remainder.row * kPanel;
-        for (int i = 0; i < kPanel; i += kLanes) {
-          Unsigneds word = Load<Unsigneds>(words + i);
-          if constexpr (bits == 8) word ^= bias;
-          const Ints integers =
-              __builtin_bit_cast(Ints, word << above) >> (32 - bits);
-          Store(Load(sums + i) + remainder.value *
-                                     __builtin_convertvector(integers, Doubles),
-                sums + i);
-        }
-      }
-    };
-    Dispatch(problem_.execution.isa, [=, bits = bits_]() MXREF_KERNEL {
-      if (bits == 8) multiply(std::integral_constant<int, 8>());
-      if (bits == 16) multiply(std::integral_constant<int, 16>());
-    });
+  // sums[r * kStride + i] becomes the remainder of row r of `sparse` times the
+  // integers of row i of `dense`.
+  void MultiplyRemainders(const IntegerRows& sparse, const IntegerRows& dense,
+                          double* sums) const {
+    std::fill_n(sums, RoundUp(sparse.rows().count, kLanes) * kStride, 0);
+    if (sparse.remainders().empty()) return;
+    const std::int64_t across = CeilDivide(dense.rows().count, kSparseColumns);
+    const std::int64_t slab_words = kSlabDepth * bits_ / 32;
+    const std::int64_t tiles = across * CeilDivide(words_, slab_words);
+    for (std::int64_t i = 0; i < tiles; ++i) {
+      const std::int64_t column = i % across * kSparseColumns;
+      const std::int64_t next = std::min(i + 1, tiles - 1);
+      const std::int64_t next_word = next / across * slab_words;
+      MultiplySparse(
+          problem_.execution.isa, bits_,
+          {.remainders = sparse.remainders().data(),
+           .starts = sparse.row_starts(i / across),
+           .rows = sparse.rows().count,
+           .panels = dense.panel(column),
+           .panel_stride = dense.panel_stride(),
+           .bias = dense.bias(),
+           .next = dense.panel(next % across * kSparseColumns) + next_word * kPanel,
+           .next_words = std::min(slab_words, words_ - next_word),
+           .sums = sums + column,
+           .row_stride = kStride});
+    }
   }
 
   void AddRemaindersTimesDense() {
-    for (std::int64_t column = 0; column < block_.columns; column += kPanel) {
-      MultiplySparse(lhs_, rhs_, column);
-      for (std::int64_t row = 0; row < kGroupRows; ++row) {
-        std::copy_n(work_ + row * kPanel, kPanel,
-                    sparse_ + row * kStride + column);
-      }
-    }
+    MultiplyRemainders(lhs_, rhs_, sparse_);
     if (rhs_.remainders().empty()) return;
-    for (std::int64_t row = 0; row < block_.rows; row += kPanel) {
-      MultiplySparse(rhs_, lhs_, row);
-      for (std::int64_t i = 0; i < kPanel; ++i) {
-        double* sums = sparse_ + (row + i) * kStride;
-        for (std::int64_t column = 0; column < block_.columns; ++column) {
-          sums[column] += work_[column * kPanel + i];
+    MultiplyRemainders(rhs_, lhs_, work_);
+    Dispatch(problem_.execution.isa, [copy = *this]() MXREF_KERNEL {
+      for (std::int64_t row = 0; row < copy.block_.rows; row += kLanes) {
+        for (std::int64_t i = 0; i < copy.block_.columns; i += kLanes) {
+          AddTransposed(copy.work_ + i * kStride + row,
+                        copy.sparse_ + row * kStride + i);
         }
       }
-    }
+    });
   }
 
   void AddRemaindersTimesRemainders() {
-    auto first = rhs_.remainders().begin();
-    auto last = first;
-    const auto end = rhs_.remainders().end();
-    for (std::int32_t k = -1; const Remainder a : lhs_.remainders()) {
-      if (a.k != k) {
-        k = a.k;
-        for (first = last; first != end && first->k < k;) ++first;
-        for (last = first; last != end && last->k == k;) ++last;
+    if (lhs_.remainders().empty() || rhs_.remainders().empty()) return;
+    for (std::int64_t k = 0; k < problem_.depth(); ++k) {
+      const std::span<const Remainder> others = rhs_.remainders_at(k);
+      for (const Remainder a : lhs_.remainders_at(k)) {
+        double* sums = sparse_ + a.row * kStride;
+        for (const Remainder b : others) sums[b.row] += a.value * b.value;
       }
-      double* sums = sparse_ + a.row * kStride;
-      for (auto b = first; b != last; ++b) sums[b->row] += a.value * b->value;
     }
   }
 
@@ -221,6 +216,7 @@ class IntegerBlock {
   const Problem& problem_;
   Block block_;
   int bits_;
+  std::int64_t words_;  // Of depth.
   const IntegerRows& lhs_;
   const IntegerRows& rhs_;
   std::int32_t* low_;

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <cstdint>
 #include <numeric>
-#include <utility>
 #include <vector>
 
 namespace mxref::contraction {
@@ -29,6 +28,21 @@ std::int64_t PanelStride(std::int64_t depth, int bits) {
   return (RoundUp(depth, kTileSide) * bits / 32 + 1) * kPanel;
 }
 
+// Sorts by a key below `keys`, and gives where each key starts.
+template <typename Key>
+std::vector<Remainder> SortedBy(const std::vector<Remainder>& remainders,
+                                std::int64_t keys, Key key,
+                                std::vector<std::int32_t>& starts) {
+  starts.assign(keys + 1, 0);
+  for (const Remainder& remainder : remainders) ++starts[key(remainder)];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<Remainder> sorted(remainders.size());
+  for (auto last = remainders.rbegin(); last != remainders.rend(); ++last) {
+    sorted[--starts[key(*last)]] = *last;
+  }
+  return sorted;
+}
+
 }  // namespace
 
 std::int64_t IntegerRows::PackedWords(std::int64_t depth, int bits) {
@@ -43,11 +57,10 @@ bool IntegerRows::ForEachTile(Visit visit) {
     const std::int64_t depth = std::min(kTileSide, problem_.depth() - k);
     for (std::int64_t row = 0; row < rows_.count; row += kTileSide) {
       const std::int64_t count = std::min(kTileSide, rows_.count - row);
-      const std::int64_t width = RoundUp(count, 2 * kPanel);
       ReadTile(problem_, operand_, Batches(batch_, 1), Depths(k, depth),
-               Rows(rows_.begin + row, count), width, tile);
-      std::fill(tile + depth * width, tile + kTileSide * width, 0);
-      if (!visit(tile, k, row, width)) return false;
+               Rows(rows_.begin + row, count), kTileSide, tile);
+      std::fill(tile + depth * kTileSide, tile + kTileSide * kTileSide, 0);
+      if (!visit(tile, k, row, kTileSide)) return false;
     }
   }
   return true;
@@ -184,18 +197,15 @@ void IntegerRows::AddMisfit(double value, std::int64_t row, std::int64_t k) {
 
 void IntegerRows::SortRemainders() {
   if (remainders_.empty()) return;
-  std::vector<std::int32_t> starts(problem_.depth() + 1);
+  by_depth_ = SortedBy(
+      remainders_, problem_.depth(), [](const Remainder& x) { return x.k; },
+      depth_starts_);
+  remainders_ = SortedBy(
+      remainders_, CeilDivide(problem_.depth(), kSlabDepth) * kGroupRows,
+      [](const Remainder& x) { return x.k / kSlabDepth * kGroupRows + x.row; },
+      row_starts_);
   std::array<std::int64_t, kGroupRows> per_row = {};
-  for (const Remainder& remainder : remainders_) {
-    ++starts[remainder.k + 1];
-    ++per_row[remainder.row];
-  }
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  std::vector<Remainder> sorted(remainders_.size());
-  for (const Remainder& remainder : remainders_) {
-    sorted[starts[remainder.k]++] = remainder;
-  }
-  remainders_ = std::move(sorted);
+  for (const Remainder& remainder : remainders_) ++per_row[remainder.row];
   most_remainders_ = std::ranges::max(per_row);
   for (double& norm : remainder_norms_) norm = std::sqrt(norm) * kBoundMargin;
 }

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "numerics/contraction/kernels.h"
@@ -20,12 +21,8 @@ inline constexpr std::int64_t kGroupRows = 192;
 // No sum of this many 8-bit products leaves an int32.
 inline constexpr std::int64_t kLargestIntegerDepth = 1 << 16;
 
-// A value that the panels hold as zero.
-struct Remainder {
-  double value;  // In its row's unit.
-  std::int32_t row;
-  std::int32_t k;
-};
+// Over this depth, the panels that remainders meet stay in the second cache.
+inline constexpr std::int64_t kSlabDepth = 1024;
 
 class IntegerRows {
  public:
@@ -65,8 +62,16 @@ class IntegerRows {
   const double* totals() const { return totals_.data(); }
   const double* remainder_norms() const { return remainder_norms_.data(); }
 
-  // In the order of k.
+  // By slab of depth, then by row. Each slab has kGroupRows + 1 starts.
   const std::vector<Remainder>& remainders() const { return remainders_; }
+  const std::int32_t* row_starts(std::int64_t slab) const {
+    return &row_starts_[slab * kGroupRows];
+  }
+  // Those at depth k.
+  std::span<const Remainder> remainders_at(std::int64_t k) const {
+    return {by_depth_.data() + depth_starts_[k],
+            by_depth_.data() + depth_starts_[k + 1]};
+  }
   // The most that one row has.
   std::int64_t most_remainders() const { return most_remainders_; }
   // NaN and Inf. After a row's first NaN, the rest do not matter.
@@ -109,6 +114,9 @@ class IntegerRows {
   std::array<PerRow, 3> run_squares_ = {};
   std::array<bool, kGroupRows> has_nan_ = {};
   std::vector<Remainder> remainders_;
+  std::vector<std::int32_t> row_starts_;
+  std::vector<Remainder> by_depth_;
+  std::vector<std::int32_t> depth_starts_;
   std::vector<Remainder> non_finite_;
   std::int64_t most_remainders_ = 0;
 };

@@ -1,7 +1,9 @@
 #include "numerics/contraction/kernels.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
+#include <utility>
 
 #include "numerics/contraction/vectors.h"
 
@@ -27,6 +29,7 @@ struct Portable {
 struct Avx2 {
   using Floats = double __attribute__((vector_size(32)));
   using Words = std::int32_t __attribute__((vector_size(32)));
+  using Pairs = std::uint64_t __attribute__((vector_size(32)));
   static constexpr int kRows = 4;
 
   MXREF_TARGET_AVX2 static void MultiplyAdd(const Floats& a, const Floats& b,
@@ -45,6 +48,7 @@ struct Avx2 {
 struct Avx512 {
   using Floats = double __attribute__((vector_size(64)));
   using Words = std::int32_t __attribute__((vector_size(64)));
+  using Pairs = std::uint64_t __attribute__((vector_size(64)));
   static constexpr int kRows = 8;
 
   MXREF_TARGET_AVX512 static void MultiplyAdd(const Floats& a, const Floats& b,
@@ -141,8 +145,53 @@ MXREF_INLINE void MultiplyFloatTile(const FloatTile tile) {
   }
 }
 
+// The same with the levels in memory, where only the sum of a run goes.
+template <typename Machine>
+MXREF_INLINE void MultiplyRunsPart(int levels, const FloatTile& tile,
+                                   std::int64_t row, std::int64_t column) {
+  using Floats = typename Machine::Floats;
+  constexpr int kWidth = sizeof(Floats) / sizeof(double);
+  constexpr int kSums = 2 * Machine::kRows;
+  const double* lhs = tile.lhs + row;
+  const double* rhs = tile.rhs + column;
+  for (std::int64_t left = tile.depth; left > 0; left -= tile.exact_run) {
+    Floats sums[kSums] = {};
+    for (std::int64_t k = std::min(left, tile.exact_run); k > 0;
+         --k, lhs += kPanel, rhs += kPanel) {
+      const Floats b[2] = {Load<Floats>(rhs), Load<Floats>(rhs + kWidth)};
+      MXREF_UNROLL for (int i = 0; i < kSums; ++i) {
+        Machine::MultiplyAdd(lhs[i / 2] - Floats{}, b[i % 2], sums[i]);
+      }
+    }
+    double* first = tile.sums + row * tile.row_stride + column;
+    for (int level = 0; level < levels; ++level, first += tile.level_stride) {
+      MXREF_UNROLL for (int i = 0; i < kSums; ++i) {
+        double* place = first + i / 2 * tile.row_stride + i % 2 * kWidth;
+        const Floats before = Load<Floats>(place);
+        const Floats after = before + sums[i];
+        Store(after, place);
+        sums[i] -= after - before;
+      }
+    }
+  }
+}
+
+template <typename Machine>
+MXREF_INLINE void MultiplyRunsTile(int levels, const FloatTile tile) {
+  constexpr int kColumns =
+      2 * sizeof(typename Machine::Floats) / sizeof(double);
+  for (std::int64_t row = 0; row < tile.rows; row += Machine::kRows) {
+    for (std::int64_t column = 0; column < kPanel; column += kColumns) {
+      MultiplyRunsPart<Machine>(levels, tile, row, column);
+    }
+  }
+}
+
 template <typename Machine>
 MXREF_INLINE void MultiplyFloatsOn(int levels, const FloatTile& tile) {
+  if (levels > 1 && tile.exact_run > 1) {
+    return MultiplyRunsTile<Machine>(levels, tile);
+  }
   if (levels == 1) MultiplyFloatTile<Machine, 1>(tile);
   if (levels == 2) MultiplyFloatTile<Machine, 2>(tile);
   if (levels == 3) MultiplyFloatTile<Machine, 3>(tile);
@@ -200,6 +249,83 @@ MXREF_INLINE void MultiplyIntegerTile(const IntegerTile tile) {
   }
 }
 
+// One row by four vectors of words. Converting an integer to f64 is slow, so it
+// goes into the mantissa of a constant instead, which is then taken away. A
+// pair of words fills a lane, and gives an even and an odd column.
+template <typename Machine, int kBits>
+MXREF_INLINE void MultiplySparsePart(const SparseTile& tile, std::int64_t row,
+                                     std::int64_t column) {
+  using Floats = typename Machine::Floats;
+  using Pairs = typename Machine::Pairs;
+  constexpr int kWidth = sizeof(Floats) / sizeof(double);
+  constexpr unsigned kPerWord = 32 / kBits;
+  constexpr std::uint64_t kMask = (1 << kBits) - 1;
+  constexpr std::uint64_t kSign = 1 << (kBits - 1);
+  constexpr double kConstants[2] = {0x1p52, 0x1p20};
+  const Remainder* remainder = tile.remainders + tile.starts[row];
+  const Remainder* const end = tile.remainders + tile.starts[row + 1];
+  if (remainder == end) return;
+  const std::int32_t* panels =
+      tile.panels + column / kPanel * tile.panel_stride;
+  const std::uint64_t flip = (tile.bias & kMask) ^ kSign;
+  Floats sums[4][2] = {};
+  for (; remainder != end; ++remainder) {
+    const auto k = static_cast<unsigned>(remainder->k);
+    const std::int32_t* words = panels + k / kPerWord * kPanel;
+    const Floats value = remainder->value - Floats{};
+    MXREF_UNROLL for (int i = 0; i < 4; ++i) {
+      const int first = 2 * kWidth * i;
+      const Pairs pairs = Load<Pairs>(words + first / kPanel * tile.panel_stride +
+                                      first % kPanel) >> (k % kPerWord * kBits);
+      MXREF_UNROLL for (int odd = 0; odd < 2; ++odd) {
+        const Pairs bits =
+            (pairs & (kMask << 32 * odd)) ^
+            (std::bit_cast<std::uint64_t>(kConstants[odd]) | flip << 32 * odd);
+        Machine::MultiplyAdd(
+            value, reinterpret_cast<Floats>(bits) - (kConstants[odd] + kSign),
+            sums[i][odd]);
+      }
+    }
+  }
+  constexpr auto kAll = std::make_index_sequence<kWidth>();
+  double* place = tile.sums + row * tile.row_stride + column;
+  MXREF_UNROLL for (int i = 0; i < 4; ++i, place += 2 * kWidth) {
+    const auto& [even, odd] = sums[i];
+    Store(Load<Floats>(place) + Interleave<0>(even, odd, kAll), place);
+    Store(Load<Floats>(place + kWidth) + Interleave<kWidth / 2>(even, odd, kAll),
+          place + kWidth);
+  }
+}
+
+template <typename Machine, int kBits>
+MXREF_INLINE void MultiplySparseTile(const SparseTile tile) {
+  constexpr int kColumns =
+      4 * sizeof(typename Machine::Words) / sizeof(std::int32_t);
+  // Remainders jump about in the panels, which the CPU cannot foresee.
+  const std::int64_t share = CeilDivide(tile.next_words, tile.rows);
+  for (std::int64_t row = 0, word = 0; row < tile.rows; ++row) {
+    for (; word < std::min(tile.next_words, (row + 1) * share); ++word) {
+      for (int i = 0; i < kSparseColumns / kPanel; ++i) {
+        __builtin_prefetch(tile.next + i * tile.panel_stride + word * kPanel, 0, 2);
+      }
+    }
+    for (std::int64_t column = 0; column < kSparseColumns; column += kColumns) {
+      MultiplySparsePart<Machine, kBits>(tile, row, column);
+    }
+  }
+}
+
+MXREF_TARGET_AVX2 __attribute__((flatten)) void SparseOnAvx2(
+    const SparseTile& tile) {
+  MultiplySparseTile<Avx2, 16>(tile);
+}
+
+MXREF_TARGET_AVX512 __attribute__((flatten)) void SparseOnAvx512(
+    int bits, const SparseTile& tile) {
+  if (bits == 8) MultiplySparseTile<Avx512, 8>(tile);
+  if (bits == 16) MultiplySparseTile<Avx512, 16>(tile);
+}
+
 MXREF_TARGET_AVX2 __attribute__((flatten)) void FloatsOnAvx2(
     int levels, const FloatTile& tile) {
   MultiplyFloatsOn<Avx2>(levels, tile);
@@ -238,6 +364,14 @@ void MultiplyIntegers([[maybe_unused]] Isa isa, [[maybe_unused]] int bits,
 #if defined(__x86_64__)
   if (isa == Isa::kAvx512) IntegersOnAvx512(bits, tile);
   if (isa == Isa::kAvx2) IntegersOnAvx2(tile);
+#endif
+}
+
+void MultiplySparse([[maybe_unused]] Isa isa, [[maybe_unused]] int bits,
+                    [[maybe_unused]] const SparseTile& tile) {
+#if defined(__x86_64__)
+  if (isa == Isa::kAvx512) SparseOnAvx512(bits, tile);
+  if (isa == Isa::kAvx2) SparseOnAvx2(tile);
 #endif
 }
 

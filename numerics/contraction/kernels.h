@@ -15,6 +15,7 @@ namespace mxref::contraction {
 
 inline constexpr std::int64_t kPanel = 16;
 inline constexpr int kMostLevels = 4;
+inline constexpr int kMostLevelsOfRuns = 8;
 
 // One panel of each operand, and a square of sums.
 struct FloatTile {
@@ -25,11 +26,14 @@ struct FloatTile {
   double* sums;
   std::int64_t row_stride;
   std::int64_t level_stride;
+  // So many products add up exactly, from any multiple of this depth on.
+  std::int64_t exact_run;
 };
 
-// With one level, adds the dot products to the sums. With more, each product is
-// added to the first level, what that addition rounds away to the second, and
-// so on. That needs every sum but the last to stay within one binade.
+// With one level, adds the dot products to the sums. With more, the sum of each
+// exact run is added to the first level, what that addition rounds away to the
+// second, and so on. That needs every sum but the last to stay within one
+// binade. There are at most kMostLevels, or kMostLevelsOfRuns for longer runs.
 void MultiplyFloats(Isa isa, int levels, const FloatTile& tile);
 
 // Whether MultiplyFloats rounds a * b + c once.
@@ -55,6 +59,34 @@ inline bool HasIntegerKernel(Isa isa, int bits) {
 
 // With 8-bit elements, the rhs is unsigned, low wraps, and high is not used.
 void MultiplyIntegers(Isa isa, int bits, const IntegerTile& tile);
+
+// A value that the integer panels hold as zero.
+struct Remainder {
+  double value;  // In its row's unit.
+  std::int32_t row;
+  std::int32_t k;
+};
+
+inline constexpr std::int64_t kSparseColumns = 4 * kPanel;
+
+// The remainders of some rows, and kSparseColumns columns of the other operand.
+struct SparseTile {
+  // Those of row r lie from starts[r] to before starts[r + 1].
+  const Remainder* remainders;
+  const std::int32_t* starts;
+  std::int64_t rows;
+  const std::int32_t* panels;
+  std::int64_t panel_stride;
+  std::int32_t bias;  // An exclusive or with it removes a word's bias.
+  // The words of each panel that the next tile reads, to be fetched meanwhile.
+  const std::int32_t* next;
+  std::int64_t next_words;
+  double* sums;
+  std::int64_t row_stride;
+};
+
+// Adds the products to the sums. `isa` must have an integer kernel.
+void MultiplySparse(Isa isa, int bits, const SparseTile& tile);
 
 }  // namespace mxref::contraction
 

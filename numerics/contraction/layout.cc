@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 
 namespace mxref {
 
@@ -67,6 +68,11 @@ std::int64_t OffsetMap::FillRuns(std::int64_t begin, std::int64_t count,
     ends[0] = count;
     return 1;
   }
+  if (stride_) {
+    Fill(begin, count, offsets);
+    std::iota(ends, ends + count, 1);
+    return count;
+  }
   const Axis last = axes_.back();
   std::int64_t runs = 0;
   for (std::int64_t done = 0; done < count;) {
@@ -81,6 +87,13 @@ std::int64_t OffsetMap::FillRuns(std::int64_t begin, std::int64_t count,
     }
   }
   return runs;
+}
+
+std::int64_t OffsetMap::shared_run() const {
+  if (stride_ == 0) return 0;
+  const Axis last = axes_.back();
+  if (last.stride == 0) return last.size;
+  return axes_.size() == 1 ? last.block : std::gcd(last.block, last.size);
 }
 
 Shape BlockShape(const ScaledTensor& operand) {

@@ -41,6 +41,9 @@ class OffsetMap {
   std::int64_t FillRuns(std::int64_t begin, std::int64_t count,
                         std::int64_t* offsets, std::int64_t* ends) const;
 
+  // From any multiple of this on, so many indices share an offset. 0 if all do.
+  std::int64_t shared_run() const;
+
   // Present if every offset is its index times this.
   std::optional<std::int64_t> stride() const { return stride_; }
 

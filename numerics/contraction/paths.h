@@ -31,6 +31,9 @@ void SolveInF64(const Problem& problem, std::int64_t first_batch,
 // Many small matrices, a batch to each lane of a vector.
 void SolveSmallBatches(const Problem& problem);
 
+// A matrix times a few vectors, on either side. Products must be exact.
+void SolveThin(const Problem& problem);
+
 // Computes the elements of one batch's `block` that a first pass has left
 // `undecided`. The summaries are those of the block's rows and columns.
 void Settle(const Problem& problem, const Block& block, const RowSummaries& lhs,

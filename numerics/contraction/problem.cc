@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -83,6 +84,27 @@ bool Problem::has_exact_products() const {
          Precision(*lhs.values.tensor, lhs.scales.tensor) +
                  Precision(*rhs.values.tensor, rhs.scales.tensor) <=
              kF64Precision;
+}
+
+std::int64_t Problem::exact_run() const {
+  constexpr std::int64_t kShortest = 8;
+  std::int64_t run = 128;
+  int bits = 0;
+  for (const Operand* operand : {&lhs, &rhs}) {
+    const Tensor& values = *operand->values.tensor;
+    const ElementType& type = values.element_type();
+    // From the largest value's highest bit to the smallest one's lowest.
+    bits += Precision(values, operand->scales.tensor);
+    if (type.is_float()) {
+      bits += type.format().max_exponent() - type.format().min_exponent();
+    }
+    if (operand->scales) {
+      run = std::gcd(run, operand->scales.layout.depth.shared_run());
+    }
+  }
+  if (!has_exact_products() || bits >= kF64Precision) return 1;
+  run = std::min(run, std::int64_t{1} << (kF64Precision - bits));
+  return run < kShortest ? 1 : run;
 }
 
 bool IsProblem(const Contraction& contraction) {

@@ -22,7 +22,9 @@ enum class Path : std::uint8_t {
   kRemainder,
   kF64,
   kLevels,
+  kLevelsOfRuns,
   kSmallBatches,
+  kThin,
   kExactDot,
   kPlain,
 };
@@ -93,6 +95,9 @@ struct Problem {
   ElementType result_type() const;
   // Whether every product of two operand values is an f64 value.
   bool has_exact_products() const;
+  // A power of two, such that f64 adds up so many products exactly from any
+  // multiple of it on, because they share their scales. 1 if none is known.
+  std::int64_t exact_run() const;
   bool has_epilogue() const {
     return alpha || addend || bias || relu || output_scale;
   }

@@ -13,7 +13,9 @@ namespace mxref::contraction {
 namespace {
 
 // The depth that is decoded at a time.
-constexpr std::int64_t kPiece = 32;
+constexpr std::int64_t kPiece = 64;
+// Few enough batches for the tiles of all their rows to stay in the cache.
+constexpr std::int64_t kMostLanes = 32;
 
 // The rows of one operand in some batches. Row r of lane i counts as row
 // r * width + i of the summaries.
@@ -52,12 +54,16 @@ class Lanes {
 MXREF_INLINE void AddProducts(const double* lhs, const double* rhs,
                               std::int64_t depth, std::int64_t width,
                               double* sums) {
-  for (std::int64_t i = 0; i < width; i += kLanes) {
-    Doubles sum = {};
+  // Two vectors at a time, whose additions do not wait for each other.
+  for (std::int64_t i = 0; i < width; i += 2 * kLanes) {
+    Doubles first = {};
+    Doubles second = {};
     for (std::int64_t at = i; at < depth * width; at += width) {
-      sum += Load(lhs + at) * Load(rhs + at);
+      first += Load(lhs + at) * Load(rhs + at);
+      second += Load(lhs + at + kLanes) * Load(rhs + at + kLanes);
     }
-    Store(Load(sums + i) + sum, sums + i);
+    Store(Load(sums + i) + first, sums + i);
+    Store(Load(sums + i + kLanes) + second, sums + i + kLanes);
   }
 }
 
@@ -69,7 +75,7 @@ void SolveBatches(const Problem& problem, Run batches) {
   const Isa isa = problem.execution.isa;
   const Block block = {batches.begin, 0, 0, problem.rows(), problem.columns(),
                        batches.count};
-  const std::int64_t width = RoundUp(batches.count, kLanes);
+  const std::int64_t width = RoundUp(batches.count, 2 * kLanes);
   const std::int64_t area = block.rows * block.columns;
   double* by_lane = scratch.Get(3 * area * width);
   double* sums = by_lane + area * width;
@@ -122,7 +128,7 @@ void SolveSmallBatches(const Problem& problem) {
   problem.Count(Path::kSmallBatches);
   const std::int64_t batches = problem.batches();
   const std::int64_t width = std::min(
-      kTileSide,
+      kMostLanes,
       RoundUp(CeilDivide(batches, problem.execution.thread_count()), 16));
   // Decoding a value costs as much as some dozens of products in a GEMM.
   const std::int64_t cost =

@@ -5,19 +5,58 @@
 #include <cstdint>
 #include <numeric>
 #include <span>
+#include <utility>
+#include <vector>
 
-#include "mxref/numerics/convert.h"
+#include "mxref/numerics/format_order.h"
 #include "numerics/contraction/gather.h"
 #include "numerics/contraction/vectors.h"
+#include "numerics/conversion/converter.h"
 
 namespace mxref::contraction {
 namespace {
+
+// The last few conversions, since planning one costs a tenth of a tile.
+class Decoders {
+ public:
+  const conversion::Converter& Get(const Problem& problem,
+                                   const ElementType& from,
+                                   const ElementType& to) {
+    const Key key = {from, to, problem.policy.subnormals,
+                     problem.policy.e8m0_min, problem.execution.isa};
+    for (const auto& [known, converter] : recent_) {
+      if (known == key) return converter;
+    }
+    if (recent_.size() == kCapacity) recent_.clear();
+    const Policy policy = {.subnormals = key.subnormals,
+                           .e8m0_min = key.e8m0_min};
+    recent_.emplace_back(key, conversion::Converter(from, to, policy, key.isa));
+    recent_.back().second.Tabulate();
+    return recent_.back().second;
+  }
+
+ private:
+  static constexpr std::size_t kCapacity = 8;
+  struct Key {
+    ElementType from;
+    ElementType to;
+    Subnormals subnormals;
+    E8M0Min e8m0_min;
+    Isa isa;
+
+    bool operator==(const Key&) const = default;
+  };
+
+  std::vector<std::pair<Key, conversion::Converter>> recent_;
+};
 
 struct Buffers {
   Scratch<std::int64_t> outer;
   Scratch<std::int64_t> inner;
   Scratch<std::byte> codes;
+  Scratch<float> values;
   Scratch<double> scales;
+  Decoders decoders;
 };
 
 Buffers& ThreadBuffers() {
@@ -34,23 +73,47 @@ MutableOffsets OffsetsOf(const Source& source, Run run,
   return offsets;
 }
 
+// From this length on, a contiguous row is decoded from where it lies.
+constexpr std::int64_t kLongRow = 128;
+
+template <typename Real>
+const conversion::Converter& DecoderOf(const Problem& problem,
+                                       const Tensor& tensor) {
+  return ThreadBuffers().decoders.Get(
+      problem, tensor.element_type(),
+      sizeof(Real) == sizeof(double) ? kF64 : kF32);
+}
+
+template <typename Real>
+void ReadLongRows(const Problem& problem, const Tensor& tensor,
+                  std::int64_t base, Offsets outer, std::int64_t count,
+                  std::int64_t stride, Real* tile) {
+  const conversion::Converter& decoder = DecoderOf<Real>(problem, tensor);
+  const int bytes = tensor.element_type().bytes();
+  for (const std::int64_t offset : outer) {
+    const std::byte* row = tensor.data() + (base + offset) * bytes;
+    PrefetchAfter(row, count * bytes);
+    decoder.Run(row, tile, count);
+    std::fill(tile + count, tile + stride, 0);
+    tile += stride;
+  }
+}
+
+// `Real` is double, or float if that holds the tensor's type.
+template <typename Real>
 void ReadValues(const Problem& problem, const Tensor& tensor, std::int64_t base,
-                Offsets outer, Offsets inner, std::int64_t stride,
-                double* tile) {
+                Offsets outer, Offsets inner, std::int64_t stride, Real* tile) {
   const ElementType& type = tensor.element_type();
+  const bool as_is = type == (sizeof(Real) == sizeof(double) ? kF64 : kF32);
   const std::int64_t count = std::ssize(outer) * stride;
-  auto* destination = reinterpret_cast<std::byte*>(tile);
-  std::byte* codes = type == kF64
-                         ? destination
-                         : ThreadBuffers().codes.Get(count * type.bytes());
+  Buffers& buffers = ThreadBuffers();
+  std::byte* codes = as_is ? reinterpret_cast<std::byte*>(tile)
+                                  : buffers.codes.Get(count * type.bytes());
   Gather(tensor.data() + base * type.bytes(), type.bytes(), outer, inner,
          stride, codes);
-  if (type == kF64) return;
-  ConvertElements(codes, type, destination, kF64, count,
-                  {.subnormals = problem.policy.subnormals,
-                   .e8m0_min = problem.policy.e8m0_min},
-                  problem.execution.isa);
-  if (!type.format().has_zero) {
+  if (as_is) return;
+  DecoderOf<Real>(problem, tensor).Run(codes, tile, count);
+  if (!type.format().has_zero && std::ssize(inner) < stride) {
     for (std::int64_t row = 0; row < count; row += stride) {
       std::fill(tile + row + inner.size(), tile + row + stride, 0);
     }
@@ -73,21 +136,30 @@ ScaleRuns RunsOf(const Source& scales, Run run,
   return {Offsets(offsets, count), ends};
 }
 
-// Decodes each scale once, however many elements share it.
+MXREF_INLINE Doubles LoadWide(const double* values) { return Load(values); }
+MXREF_INLINE Doubles LoadWide(const float* values) {
+  return __builtin_convertvector(Load<Floats>(values), Doubles);
+}
+
+// Decodes each scale once, however many elements share it. `values` may be
+// `tile` itself.
+template <typename Real>
 void ApplyScales(const Problem& problem, const Tensor& tensor,
                  std::int64_t base, ScaleRuns outer, ScaleRuns inner,
-                 std::int64_t stride, double* tile) {
+                 std::int64_t stride, const Real* values, double* tile) {
   const std::int64_t runs = std::ssize(inner.offsets);
   const std::int64_t count = inner.ends[runs - 1];
   double* scales =
       ThreadBuffers().scales.Get(outer.offsets.size() * runs + count);
   double* spread = scales + outer.offsets.size() * runs;
   ReadValues(problem, tensor, base, outer.offsets, inner.offsets, runs, scales);
+  const bool whole_vectors = std::all_of(
+      inner.ends, inner.ends + runs, [](auto end) { return end % kLanes == 0; });
 
   Dispatch(problem.execution.isa, [=]() MXREF_KERNEL {
     for (std::int64_t run = 0, o = 0; run < std::ssize(outer.offsets); ++run) {
       const double* factors = scales + run * runs;
-      if (runs < count) {
+      if (runs < count && !whole_vectors) {
         for (std::int64_t j = 0, i = 0; j < runs; i = inner.ends[j++]) {
           for (; i < inner.ends[j]; i += kLanes) {
             Store(Splat(factors[j]), spread + i);
@@ -95,16 +167,36 @@ void ApplyScales(const Problem& problem, const Tensor& tensor,
         }
         factors = spread;
       }
-      for (; o < outer.ends[run]; ++o) {
+      for (const std::int64_t last = outer.ends[run]; o < last; ++o) {
+        const Real* from = values + o * stride;
         double* row = tile + o * stride;
         std::int64_t i = 0;
-        for (; i + kLanes <= count; i += kLanes) {
-          Store(Load(row + i) * Load(factors + i), row + i);
+        for (std::int64_t j = 0; whole_vectors && j < runs; ++j) {
+          const double factor = factors[j];
+          for (const std::int64_t end = inner.ends[j]; i < end; i += kLanes) {
+            Store(LoadWide(from + i) * factor, row + i);
+          }
         }
-        for (; i < count; ++i) row[i] *= factors[i];
+        for (; i + kLanes <= count; i += kLanes) {
+          Store(LoadWide(from + i) * Load(factors + i), row + i);
+        }
+        for (; i < count; ++i) row[i] = from[i] * factors[i];
+        for (; i < stride; ++i) row[i] = 0;
       }
     }
   });
+}
+
+// Calls read(values) with the narrowest array that can stage a scaled tile.
+template <typename Read>
+void WithStage(const Tensor& values, std::int64_t count, double* tile,
+               Read read) {
+  const ElementType& type = values.element_type();
+  if (type.is_float() && type.bits() <= 16 && Holds(kF32, type.format())) {
+    read(ThreadBuffers().values.Get(count));
+  } else {
+    read(tile);
+  }
 }
 
 }  // namespace
@@ -113,15 +205,26 @@ void ReadTile(const Problem& problem, const Operand& operand, Run fixed,
               Run outer, Run inner, std::int64_t stride, double* tile) {
   Buffers& buffers = ThreadBuffers();
   const Source& values = operand.values;
-  ReadValues(problem, *values.tensor, (values.layout.*fixed.group)[fixed.begin],
-             OffsetsOf(values, outer, buffers.outer),
-             OffsetsOf(values, inner, buffers.inner), stride, tile);
-  if (const Source& scales = operand.scales) {
+  const Source& scales = operand.scales;
+  const auto read = [&](auto* destination) {
+    const std::int64_t base = (values.layout.*fixed.group)[fixed.begin];
+    const Offsets starts = OffsetsOf(values, outer, buffers.outer);
+    if (inner.count >= kLongRow && (values.layout.*inner.group).stride() == 1) {
+      ReadLongRows(problem, *values.tensor, base + inner.begin, starts,
+                   inner.count, stride, destination);
+    } else {
+      ReadValues(problem, *values.tensor, base, starts,
+                 OffsetsOf(values, inner, buffers.inner), stride, destination);
+    }
+  };
+  if (!scales) return read(tile);
+  WithStage(*values.tensor, outer.count * stride, tile, [&](auto* stage) {
+    read(stage);
     ApplyScales(problem, *scales.tensor,
                 (scales.layout.*fixed.group)[fixed.begin],
                 RunsOf(scales, outer, buffers.outer),
-                RunsOf(scales, inner, buffers.inner), stride, tile);
-  }
+                RunsOf(scales, inner, buffers.inner), stride, stage, tile);
+  });
 }
 
 void ReadRows(const Problem& problem, const Operand& operand,
@@ -144,7 +247,7 @@ void ReadRows(const Problem& problem, const Operand& operand,
     std::int64_t* ends = offsets.data() + rows.size();
     std::iota(ends, ends + rows.size(), 1);
     ApplyScales(problem, *scales.tensor, 0, {offsets, ends},
-                RunsOf(scales, depths, buffers.inner), stride, tile);
+                RunsOf(scales, depths, buffers.inner), stride, tile, tile);
   }
 }
 

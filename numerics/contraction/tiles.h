@@ -1,4 +1,5 @@
-// Reads tiles of a problem's tensors as f64 values, scales applied.
+// Reads tiles of a problem's tensors as f64 values, scales applied. It needs
+// the default floating-point environment.
 
 #ifndef MXREF_NUMERICS_CONTRACTION_TILES_H_
 #define MXREF_NUMERICS_CONTRACTION_TILES_H_

@@ -3,10 +3,12 @@
 #ifndef MXREF_NUMERICS_CONTRACTION_VECTORS_H_
 #define MXREF_NUMERICS_CONTRACTION_VECTORS_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <memory>
 #include <new>
+#include <utility>
 
 #include "mxref/numerics/dispatch.h"
 
@@ -16,6 +18,7 @@ inline constexpr int kLanes = 8;
 using Doubles = double __attribute__((vector_size(8 * kLanes)));
 // Also what comparing Doubles gives: all ones in the lanes where it holds.
 using Longs = std::int64_t __attribute__((vector_size(8 * kLanes)));
+using Floats = float __attribute__((vector_size(4 * kLanes)));
 using Ints = std::int32_t __attribute__((vector_size(4 * kLanes)));
 
 inline constexpr double kInfinity = __builtin_inf();
@@ -52,6 +55,32 @@ MXREF_INLINE Doubles FiniteOrZero(Doubles x) {
 MXREF_INLINE Doubles AdditionError(Doubles a, Doubles b, Doubles sum) {
   const Doubles b_part = sum - a;
   return (a - (sum - b_part)) + (b - b_part);
+}
+
+// Lanes kFirst, kFirst + 1... of `a` and of `b`, in turn.
+template <int kFirst, typename Vector, std::size_t... kLane>
+MXREF_INLINE Vector Interleave(Vector a, Vector b,
+                               std::index_sequence<kLane...> /*lanes*/) {
+  return __builtin_shufflevector(
+      a, b, (kFirst + kLane / 2 + kLane % 2 * sizeof...(kLane))...);
+}
+
+// Turns a square of as many vectors as each has lanes.
+template <typename Vector, std::size_t kSide>
+MXREF_INLINE void Transpose(Vector (&rows)[kSide]) {
+  constexpr auto kAll = std::make_index_sequence<kSide>();
+#pragma GCC unroll 4
+  for (std::size_t width = 1; width < kSide; width *= 2) {
+    Vector next[kSide];
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < kSide / 2; ++i) {
+      next[2 * i] = Interleave<0>(rows[i], rows[i + kSide / 2], kAll);
+      next[2 * i + 1] =
+          Interleave<kSide / 2>(rows[i], rows[i + kSide / 2], kAll);
+    }
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < kSide; ++i) rows[i] = next[i];
+  }
 }
 
 constexpr std::int64_t CeilDivide(std::int64_t a, std::int64_t b) {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 
 #include "mxref/numerics/memory.h"
 #include "numerics/contraction/kernels.h"
@@ -175,6 +176,98 @@ TEST_F(PathsTest, CancellationTakesLevels) {
       EXPECT_EQ(Took(Path::kExactDot), spread == 120) << spread;
     }
   }
+}
+
+// Blocks of 24 share scales over runs of 8 only, and E5M2 has no exact runs.
+TEST_F(PathsTest, ProductsThatShareScalesEnterTheLevelsInRuns) {
+  for (int seed = 0; seed < Rounds(40); ++seed) {
+    ContractionMaker make(seed);
+    const auto type =
+        make.Pick<ElementType>({kF4E2M1FN, kF6E3M2FN, kF8E4M3FN, kF8E5M2});
+    const auto block = make.Pick<std::int64_t>({16, 24, 32, 256});
+    const Data data = make.Pick({Data::kGaussian, Data::kRandomCodes});
+    const std::int64_t depth = 2 * block * (block < 256 ? 7 : 2);
+    Contraction c = make.Matmul(type, 19, 30, depth, data);
+    make.AddScales(c, make.Pick({kF8E8M0FNU, kBF16}), block,
+                   make.Pick({20, 45, 120}));
+    ContractionMaker::Cancel(c, make.Between(0, 1));
+    if (make.OneIn(2)) make.VaryResult(c);
+    ASSERT_TRUE(MatchesOracle(c)) << "seed " << seed;
+    if (type == kF8E5M2) {
+      EXPECT_FALSE(Took(Path::kLevelsOfRuns));
+    }
+  }
+  Contraction c = make_.Matmul(kF8E4M3FN, 19, 30, 448, Data::kGaussian);
+  make_.AddScales(c, kF8E8M0FNU, 32, 45);
+  ContractionMaker::Cancel(c, 0);
+  EXPECT_TRUE(MatchesOracle(c));
+  EXPECT_TRUE(Took(Path::kLevelsOfRuns));
+  EXPECT_FALSE(Took(Path::kExactDot));
+}
+
+// The scale changes where the inner contracting axis ends, within a block.
+TEST_F(PathsTest, RunsEndWhereScalesChange) {
+  for (const std::int64_t inner : {20, 40, 64}) {
+    for (const std::int64_t block : {32, 1000}) {
+      const auto operand = [&] {
+        return ScaledTensor{
+            make_.Make(kF8E4M3FN, {20, 6, inner}, Data::kGaussian),
+            make_.Make(kF8E8M0FNU, {20, 6, (inner + block - 1) / block},
+                       Data::kSpread),
+            {1, 1, block}};
+      };
+      EXPECT_TRUE(MatchesOracle({.lhs = operand(),
+                                 .rhs = operand(),
+                                 .dimensions = {{}, {}, {1, 2}, {1, 2}},
+                                 .result_type = kF64}));
+      EXPECT_TRUE(Took(inner == 20 ? Path::kLevels : Path::kLevelsOfRuns));
+    }
+  }
+}
+
+TEST_F(PathsTest, ManyBlocksShareTheirSummaries) {
+  Contraction c = {.lhs = {make_.Make(kF32, {2, 515, 2}, Data::kSpread)},
+                   .rhs = {make_.Make(kF16, {2, 520, 2}, Data::kCoarse)},
+                   .dimensions = {{0}, {0}, {2}, {2}},
+                   .result_type = kF32};
+  EXPECT_TRUE(MatchesOracle(c));
+  EXPECT_TRUE(Took(Path::kF64));
+}
+
+TEST_F(PathsTest, AMatrixTimesFewVectorsInEveryLayout) {
+  for (int seed = 0; seed < Rounds(64); ++seed) {
+    ContractionMaker make(seed);
+    const auto type = make.Pick<ElementType>({kF4E2M1FN, kF8E4M3FN, kBF16, kI8});
+    const std::int64_t rows = make.Pick({37, 150});
+    const std::int64_t depth = make.Pick({64, 70, 1030});
+    const bool depth_last = seed % 2 == 0;
+    Contraction c = make.Matmul(type, rows, make.Between(1, 4), depth,
+                                make.AnyData());
+    if (type.is_float()) make.AddScales(c, kF8E8M0FNU, 32, make.Pick({1, 30}));
+    if (!depth_last) {
+      c.dimensions.lhs_contracting = {0};
+      c.lhs.values = Must(c.lhs.values.Reshape({depth, rows}));
+      if (std::optional<Tensor>& scale = c.lhs.scale) {
+        scale = Must(scale->Reshape({scale->shape()[1], rows}));
+        c.lhs.block = {32, 1};
+      }
+    }
+    if (seed % 4 >= 2) {
+      std::swap(c.lhs, c.rhs);
+      std::swap(c.dimensions.lhs_contracting, c.dimensions.rhs_contracting);
+    }
+    if (make.OneIn(2)) make.VaryResult(c);
+    ASSERT_TRUE(MatchesOracle(c)) << "seed " << seed;
+    // A boolean result of signed integers has no quick path.
+    EXPECT_TRUE(Took(Path::kThin) || (type == kI8 && Took(Path::kPlain)));
+  }
+}
+
+TEST_F(PathsTest, RemaindersAcrossSlabsOfDepth) {
+  Contraction c = make_.Matmul(kBF16, 49, 67, 2200, Data::kOutliers);
+  c.result_type = kF64;
+  EXPECT_TRUE(MatchesOracle(c));
+  EXPECT_TRUE(TookIntegers(Path::kRemainder, 16));
 }
 
 TEST_F(PathsTest, LaterBlocksGoStraightToLevels) {
