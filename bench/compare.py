@@ -1,87 +1,64 @@
-"""`mxref compare` on two large .npy files, beside numpy.testing.assert_allclose.
-
-usage: compare.py [MIB_PER_FILE [CASE_NUMBER]...]
-
-mxref is timed as a whole process. NumPy is timed in this one, on mapped files, a
-slab at a time so that its temporaries fit in memory. The files are in the page
-cache for both, and both must accept them.
-"""
+"""`mxref compare` on two .npy files, beside numpy.testing.assert_allclose on arrays."""
 
 from __future__ import annotations
 
 import json
-import resource
-import subprocess
 import sys
-import tempfile
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
+import ceilings
 import numpy as np
-from harness import BIN, best_seconds, print_table
+from harness import best_seconds
+from scorecard import GROWTH, Figure, Process, time_process
 
-HEAP_LIMIT = 300_000_000
-SLAB = 1 << 26
-COLUMNS = 4096
-# Name, type, the largest distance in ULP, and a tolerance that allows it.
-CASES = [
-    ("f32, equal", "float32", 0, 1e-7),
-    ("f32, most differ by 1 or 2 ULP", "float32", 2, 1e-6),
-    ("f32, most differ by up to 4096 ULP", "float32", 4096, 1e-3),
-    ("f16, most differ by 1 or 2 ULP", "float16", 2, 1e-2),
-]
+COUNT = 1 << 26
+TILE = (64, 4096)
+# The type, the largest distance in ULP, and a tolerance that allows it.
+CASES = {
+    "f32, equal": ("float32", 0, 1e-7),
+    "f32, up to 2 ULP apart": ("float32", 2, 1e-6),
+    "f32, up to 4096 ULP apart": ("float32", 4096, 1e-3),
+    "f32, up to 2^22 ULP apart": ("float32", 1 << 22, 0.6),
+    "f16, up to 2 ULP apart": ("float16", 2, 1e-2),
+}
 
 
-def write_pair(actual: Path, expected: Path, dtype: str, ulp: int, size: int) -> int:
-    """Writes two files of `size` bytes, and returns how many elements differ."""
+def time_compare(folder: Path, dtype: str, ulp: int, rtol: float, count: int) -> Process:
+    """Leaves the files actual.npy and expected.npy, which repeat one tile."""
     random = np.random.default_rng(0)
-    tile = random.uniform(0.1, 10, (64, COLUMNS)).astype(dtype)
-    steps = random.integers(-ulp, ulp + 1, tile.shape).astype(f"i{tile.itemsize}")
+    tile = (random.uniform(0.1, 10, TILE) * random.choice([-1, 1], TILE)).astype(dtype)
+    steps = random.integers(-ulp, ulp + 1, TILE).astype(f"i{tile.itemsize}")
     nudged = (tile.view(steps.dtype) + steps).view(dtype)
-    tiles = size // tile.nbytes
-    header = {"descr": tile.dtype.str, "fortran_order": False, "shape": (64 * tiles, COLUMNS)}
-    for path, values in ((actual, nudged), (expected, tile)):
+    tiles = count // tile.size
+    header = {"descr": tile.dtype.str, "fortran_order": False, "shape": (tiles, *TILE)}
+    paths = folder / "actual.npy", folder / "expected.npy"
+    for path, values in zip(paths, (nudged, tile), strict=True):
+        path.unlink(missing_ok=True)
         with path.open("wb") as file:
             np.lib.format.write_array_header_1_0(file, header)
             for _ in range(tiles):
                 file.write(values.data)
-    return tiles * int(np.count_nonzero(steps))
+    process = time_process("compare", *paths, f"--rtol={rtol}", "--json", runs=5)
+    report = json.loads(process.printed)
+    expected = tiles * np.count_nonzero(steps), abs(steps).max()
+    if (report["differing"], report["max_ulp"]) != expected:
+        sys.exit(f"wrong comparison: {report}")
+    return process
 
 
-def limit_heap() -> None:
-    resource.setrlimit(resource.RLIMIT_DATA, (HEAP_LIMIT, HEAP_LIMIT))
+def cases(folder: Path) -> Iterator[Figure]:
+    for name, (dtype, ulp, rtol) in CASES.items():
+        ours = time_compare(folder, dtype, ulp, rtol, COUNT)
+        arrays = (np.load(folder / file) for file in ("actual.npy", "expected.npy"))
+        theirs = best_seconds(partial(np.testing.assert_allclose, *arrays, rtol=rtol), 2)
+        least = ours.file_bytes * ceilings.memory_seconds_per_byte()
+        yield Figure(f"compare 2^26 {name}", ours, "assert_allclose", theirs, floor=6)
+        yield Figure(f"compare 2^26 {name}", ours, "Memory bandwidth", least, aim=1)
 
 
-def measure(folder: Path, dtype: str, ulp: int, rtol: float, size: int) -> tuple[float, float]:
-    """The seconds that mxref and NumPy take."""
-    paths = folder / "actual.npy", folder / "expected.npy"
-    differing = write_pair(*paths, dtype, ulp, size)
-
-    def run_mxref() -> None:
-        command = [str(BIN / "mxref"), "compare", *map(str, paths), f"--rtol={rtol}", "--json"]
-        done = subprocess.run(command, check=True, stdout=subprocess.PIPE, preexec_fn=limit_heap)
-        report = json.loads(done.stdout)
-        assert (report["differing"], report["max_ulp"]) == (differing, ulp), report
-
-    def run_numpy() -> None:
-        actual, expected = (np.load(path, mmap_mode="r").view(np.ndarray).ravel() for path in paths)
-        for start in range(0, actual.size, SLAB):
-            slab = slice(start, start + SLAB)
-            np.testing.assert_allclose(actual[slab], expected[slab], rtol=rtol)
-
-    return best_seconds(run_mxref), best_seconds(run_numpy)
-
-
-def main() -> None:
-    mebibytes = int(sys.argv[1]) if len(sys.argv) > 1 else 256
-    cases = [CASES[int(number)] for number in sys.argv[2:]] or CASES
-    rows = []
-    with tempfile.TemporaryDirectory() as folder:
-        for name, dtype, ulp, rtol in cases:
-            ours, theirs = measure(Path(folder), dtype, ulp, rtol, mebibytes << 20)
-            rows.append([name, f"{ours:.3f} s", f"{theirs:.2f} s", f"{theirs / ours:.1f}x"])
-    print(f"Two files of {mebibytes} MiB; mxref's heap is limited to 300 MB.\n")
-    print_table(["Case", "mxref", "assert_allclose", "Speed-up"], rows)
-
-
-if __name__ == "__main__":
-    main()
+def growth(folder: Path) -> Iterator[Figure]:
+    case = CASES["f32, up to 2 ULP apart"]
+    small, large = (time_compare(folder, *case, n * COUNT) for n in (1, 10))
+    yield Figure("compare, 10 × 2^26", large, "10 × 2^26", 10 * small.seconds, GROWTH, 1)

@@ -1,167 +1,204 @@
-"""Exact dots beside NumPy's inexact ones, and the cases that are not friendly.
-
-NumPy dequantises and multiplies arrays that are already in memory. mxref is timed
-as a whole process that reads and writes files. Name parts to run only those:
-`./dev bench contraction mxfp4 unfriendly`.
-"""
+"""Exact dots. floors.py runs the sections; by itself, this times more cases in memory."""
 
 from __future__ import annotations
 
-import math
 import sys
-import tempfile
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
+from typing import Any
 
+import ceilings
 import harness
-import ml_dtypes
+import jax
 import numpy as np
+import torch
+from dots import Dot, Operand, hlo, in_jax, linalg, time_dot
+from dtypes import DTYPES, Array, bits
+from huggingface_hub import hf_hub_download
+from safetensors import safe_open
+from scorecard import GROWTH, Figure
 
-BLOCK = 32
-E8M0 = ml_dtypes.float8_e8m0fnu
-MLIR_NAMES = {
-    "float4_e2m1fn": "f4E2M1FN",
-    "float8_e4m3fn": "f8E4M3FN",
-    "float8_e8m0fnu": "f8E8M0FNU",
-    "bfloat16": "bf16",
-}
-
-
-@dataclass(frozen=True)
-class Case:
-    dtype: type
-    size: int
-    route: str  # NumPy's: "f32" or "f64".
-    floor: float  # The least speed that is wanted, as a multiple of that route's.
+SIZE = 4096
+# The route in NumPy that sets each format's floor, and the multiple of its speed.
+FLOORS = {"MXFP4": ("f32", 2.5), "MXFP8": ("f64", 1), "bf16": ("f64", 1)}
+# An unfriendly case may take ten times as long as the friendly one.
+CLIFF = 0.1
 
 
-CASES = {
-    "mxfp8-2048": Case(ml_dtypes.float8_e4m3fn, 2048, "f64", 0.5),
-    "mxfp4": Case(ml_dtypes.float4_e2m1fn, 4096, "f32", 2.5),
-    "mxfp8": Case(ml_dtypes.float8_e4m3fn, 4096, "f64", 1),
-    "bf16": Case(ml_dtypes.bfloat16, 4096, "f64", 1),
-}
+def normal(seed: int, *shape: int) -> Array:
+    return np.random.default_rng(seed).standard_normal(shape, np.float32)
 
 
-@dataclass(frozen=True)
-class Operand:
-    values: np.ndarray
-    scales: np.ndarray | None
-    axis: int  # The contracting one.
-
-    @staticmethod
-    def gaussian(case: Case, axis: int) -> Operand:
-        shape = (case.size, case.size)
-        data = np.random.default_rng(axis).standard_normal(shape, np.float32)
-        if case.dtype is ml_dtypes.bfloat16:
-            return Operand(data.astype(case.dtype), None, axis)
-        blocks = in_blocks(data, axis)
-        largest = float(ml_dtypes.finfo(case.dtype).max)
-        exponents = np.floor(np.log2(abs(blocks).max(axis + 1, keepdims=True)))
-        scales = np.exp2(exponents - math.floor(math.log2(largest)))
-        values = (blocks / scales).clip(-largest, largest).astype(case.dtype)
-        return Operand(values.reshape(shape), scales.squeeze(axis + 1).astype(E8M0), axis)
-
-    def dequantised(self, dtype: type) -> np.ndarray:
-        wide: np.ndarray = self.values.astype(dtype)
-        if self.scales is not None:
-            blocks = in_blocks(wide, self.axis)
-            blocks *= np.expand_dims(self.scales.astype(dtype), self.axis + 1)
-        return wide
+@cache
+def gaussian(name: str, rows: int, columns: int, depth: int, *batch: int) -> Dot:
+    sides = enumerate((rows, columns))
+    return Dot(*(Operand.quantize(normal(i, *batch, side, depth), name) for i, side in sides))
 
 
-def in_blocks(matrix: np.ndarray, axis: int) -> np.ndarray:
-    """A view in which axis + 1 runs through a block."""
-    return matrix.reshape(*matrix.shape[:axis], -1, BLOCK, *matrix.shape[axis + 1 :])
+def cube(name: str, size: int = SIZE) -> Dot:
+    return gaussian(name, size, size, size)
 
 
-def program(arguments: list[np.ndarray]) -> str:
-    """The dot of two operands, with scales if there are four arguments."""
-    types = [f"tensor<{x.shape[0]}x{x.shape[1]}x{MLIR_NAMES[x.dtype.name]}>" for x in arguments]
-    size = arguments[0].shape[0]
-    result = f"tensor<{size}x{size}xf32>"
-    signature = ", ".join(f"%arg{i}: {name}" for i, name in enumerate(types))
-    op = "stablehlo.dot_general %arg0, %arg1, contracting_dims = [1] x [0]"
-    declaration = ""
-    if len(arguments) == 4:
-        op = """stablehlo.composite "xla.scaled_dot" %arg0, %arg1, %arg2, %arg3 {
-            composite_attributes = {dimension_numbers = [[[1], [0]], [[], []]],
-                                    preferred_element_type = f32},
-            decomposition = @unused}"""
-        declaration = f"func.func private @unused({signature}) -> {result}"
-    return f"""
-        func.func @main({signature}) -> {result} {{
-          %0 = {op} : ({", ".join(types)}) -> {result}
-          return %0 : {result}
-        }}
-        {declaration}"""
+def decoded(dot: Dot, arguments: list[Any], widen: Any) -> list[Any]:
+    """Both matrices with their scales applied, in NumPy or PyTorch."""
+    matrices = [widen(x) for x in arguments[:2]]
+    for matrix, scales, axis in zip(matrices, arguments[2:], dot.contracting, strict=False):
+        before, after = scales.shape[: axis + 1], scales.shape[axis + 1 :]
+        blocks = matrix.reshape(*before, -1, *after)
+        blocks *= widen(scales).reshape(*before, 1, *after)
+    return matrices
 
 
-def time_mxref(lhs: Operand, rhs: Operand) -> tuple[float, np.ndarray]:
-    arrays = (lhs.values, rhs.values, lhs.scales, rhs.scales)
-    arguments = [array for array in arrays if array is not None]
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "dot.mlir").write_text(program(arguments))
-        command: list[str | Path] = ["run", folder / "dot.mlir"]
-        for i, array in enumerate(arguments):
-            np.save(folder / f"{i}.npy", array.view(f"u{array.itemsize}"))
-            command += ["-i", folder / f"{i}.npy"]
-        output = folder / "result.npy"
+@cache
+def numpy_route(name: str, wide: str) -> tuple[float, Array]:
+    """The seconds that NumPy takes to decode and multiply a cube in memory, and its result."""
+    dot = cube(name)
+    arguments, results = dot.arguments(), []
 
-        def run() -> None:
-            output.unlink(missing_ok=True)
-            harness.mxref(*command, "-o", output)
+    def multiply() -> None:
+        a, b = decoded(dot, arguments, lambda x: x.astype(DTYPES[wide]))
+        results[:] = [a @ b]
 
-        return harness.best_seconds(run), np.load(output)
+    return harness.best_seconds(multiply), results[0]
 
 
-def check(result: np.ndarray, lhs: Operand, rhs: Operand) -> None:
-    """Every element must round as NumPy's f64 does, or else as the exact sum does."""
-    a, b = lhs.dequantised(np.float64), rhs.dequantised(np.float64)
-    for row, column in np.argwhere(result != (a @ b).astype(np.float32)):
-        if result[row, column] != np.float32(math.fsum(a[row] * b[:, column])):
-            sys.exit(f"wrong result at [{row}, {column}]")
+def other_routes(name: str) -> Iterator[tuple[str, float]]:
+    """PyTorch's and XLA's seconds for a cube. Neither is exact, so they need only be close."""
+    dot = cube(name)
+    arguments = dot.arguments()
+    loaded, compiled = jax.device_put(arguments), in_jax(dot)
+
+    def widen(x: Array) -> Any:
+        codes = torch.from_numpy(bits(x))
+        if hasattr(torch, x.dtype.name):
+            return codes.view(getattr(torch, x.dtype.name)).float()
+        table = torch.from_numpy(np.arange(16, dtype=np.uint8).view(x.dtype).astype(np.float32))
+        return table.index_select(0, codes.flatten().int()).view(x.shape)
+
+    for peer, work in {
+        "PyTorch f32": lambda: torch.mm(*decoded(dot, arguments, widen)),
+        "XLA": lambda: compiled(*loaded).block_until_ready(),
+    }.items():
+        if not np.allclose(np.asarray(work()), numpy_route(name, "f64")[1], atol=0.01):
+            sys.exit(f"{name}: {peer} disagrees with NumPy")
+        yield peer, harness.best_seconds(work, 2)
 
 
-def compare_with_numpy(name: str, case: Case) -> list[str]:
-    lhs, rhs = Operand.gaussian(case, 1), Operand.gaussian(case, 0)
-    seconds, result = time_mxref(lhs, rhs)
-    check(result, lhs, rhs)
-
-    def route(dtype: type) -> float:
-        return harness.best_seconds(lambda: lhs.dequantised(dtype) @ rhs.dequantised(dtype))
-
-    routes = {"f32": route(np.float32), "f64": route(np.float64)}
-    met = "met" if routes[case.route] / seconds >= case.floor else "MISSED"
-    return [
-        name,
-        f"{case.size}^3",
-        f"{seconds * 1e3:.0f} ms",
-        *(f"{peer * 1e3:.0f} ms, {peer / seconds:.1f}x" for peer in routes.values()),
-        f"{case.floor}x {case.route}: {met}",
-    ]
+def dots(folder: Path) -> Iterator[Figure]:
+    for name, (route, floor) in FLOORS.items():
+        work = f"{name} {SIZE}³"
+        ours = time_dot(cube(name), folder, estimate=numpy_route(name, "f64")[1], runs=5)
+        for wide in ("f32", "f64"):
+            goal = {"floor": floor} if wide == route else {"aim": 1} if wide == "f32" else {}
+            yield Figure(work, ours, f"NumPy {wide}", numpy_route(name, wide)[0], **goal)
+        for peer, seconds in other_routes(name):
+            yield Figure(work, ours, peer, seconds)
+        if name == "MXFP4":
+            ceiling = ceilings.int8_seconds_per_product() * SIZE**3
+            yield Figure(work, ours, "int8 GEMM", ceiling, aim=0.7)
 
 
-def print_unfriendly_cases() -> None:
-    seconds = harness.benchmark_seconds("contraction_bench")
-    rows = [
-        [name, f"{time * 1e3:.3g} ms", f"{time / seconds['Dot/mxfp8']:.2f}"]
-        for name, time in seconds.items()
-    ]
-    harness.print_table(["In memory", "Time", "Over Dot/mxfp8's"], rows)
+def spellings(folder: Path) -> Iterator[Figure]:
+    for name, (route, floor) in FLOORS.items():
+        dot = cube(name)
+        for variant, ours in {
+            "HLO": time_dot(dot, folder, spelling=hlo),
+            "linalg": time_dot(dot, folder, spelling=linalg),
+            "to bf16": time_dot(dot.to("bf16"), folder),
+            "M×K by N×K": time_dot(replace(dot, depth_last=(True, True)), folder),
+            "K×M by K×N": time_dot(replace(dot, depth_last=(False, False)), folder),
+        }.items():
+            peer = numpy_route(name, route)[0]
+            yield Figure(f"{name}, {variant}", ours, f"NumPy {route}", peer, floor)
+
+
+def spread(operand: Operand, seed: int) -> Operand:
+    """Moves each block's E8M0 scale by up to 2^±20."""
+    assert operand.scales is not None
+    steps = np.random.default_rng(seed).integers(-20, 21, operand.scales.shape)
+    codes = (bits(operand.scales) + steps).astype(np.uint8)
+    return replace(operand, scales=codes.view(operand.scales.dtype))
+
+
+def cancelling(dot: Dot) -> Dot:
+    """The second half of the depth undoes the first, but for the last product."""
+    lhs, rhs = (x.map(lambda x: x[:, : x.shape[1] // 2]).tiled(1, 2) for x in (dot.lhs, dot.rhs))
+    undone = lhs.values[:, lhs.values.shape[1] // 2 : -1]
+    np.negative(undone, out=undone)
+    return Dot(lhs, rhs, dot.result)
+
+
+def gpt2(name: str) -> Dot:
+    """The MLP output weights of GPT-2's first four layers by those of its last four."""
+    path = hf_hub_download("openai-community/gpt2", "model.safetensors")
+    with safe_open(path, "numpy") as file:
+        weights = [file.get_tensor(f"h.{i}.mlp.c_proj.weight").T for i in range(12)]
+    sides = (np.ascontiguousarray(np.concatenate(x)) for x in (weights[:4], weights[-4:]))
+    return Dot(*(Operand.quantize(x, name) for x in sides))
+
+
+def unfriendly(folder: Path, *flags: str) -> Iterator[Figure]:
+    """Each with f32 results, beside Gaussian data of its format with bf16 results."""
+    size = 3072  # That of the GPT-2 matrices.
+    for name in FLOORS:
+        plain = cube(name, size)
+        cases = {name: plain, f"{name}, GPT-2": gpt2(name), f"{name}, cancelling": cancelling(plain)}
+        if plain.lhs.scales is not None:
+            wide = Dot(spread(plain.lhs, 0), spread(plain.rhs, 1))
+            cases[f"{name}, scales over 2^±20"] = wide
+            cases[f"{name}, both"] = cancelling(wide)
+        if name == "MXFP4":
+            cases |= {"NVFP4": cube("NVFP4", size), "NVFP4, GPT-2": gpt2("NVFP4")}
+        friendly = time_dot(plain.to("bf16"), folder, *flags).seconds
+        for work, dot in cases.items():
+            ours = time_dot(dot, folder, *flags, runs=2)
+            yield Figure(work, ours, f"Friendly {name}", friendly, CLIFF)
+
+
+def thin(folder: Path, *flags: str) -> Iterator[Figure]:
+    """Such shapes move much data for few products, so the yardstick counts both.
+
+    It is the friendly case's time for as many products, plus a copy in memory of the files.
+    """
+    for name in FLOORS:
+        friendly = time_dot(cube(name).to("bf16"), folder, *flags).seconds / SIZE**3
+        vector = gaussian(name, 2048, 1, 8192)
+        matrix = vector.lhs.tiled(8, 1)
+        cases = {
+            "16384×8192 by a vector": Dot(matrix, vector.rhs),
+            "a vector by 8192×16384": Dot(vector.rhs, matrix),
+        }
+        for side, count in ((32, 1 << 15), (4, 1 << 19)):
+            few = gaussian(name, side, side, 64, count // 16)
+            many = Dot(few.lhs.tiled(16, 1, 1), few.rhs.tiled(16, 1, 1), depth_last=(True, True))
+            cases[f"{count} of {side}×{side}×64"] = many
+        for work, dot in cases.items():
+            ours = time_dot(dot, folder, *flags)
+            copy = 2 * ours.file_bytes * ceilings.memory_seconds_per_byte()
+            fair = friendly * dot.products + copy
+            yield Figure(f"{name}, {work}", ours, "Friendly and a copy", fair, CLIFF)
+
+
+def growth(folder: Path) -> Iterator[Figure]:
+    for name in ("MXFP4", "MXFP8"):
+        small = cube(name, 2048)
+        rate = time_dot(small, folder, runs=5).seconds / small.products
+        side = 4416  # Its cube is ten times that of 2048.
+        for work, dot in {
+            "20480×2048×2048": replace(small, lhs=small.lhs.tiled(10, 1)),
+            "2048×2048×20480": Dot(small.lhs.tiled(1, 10), small.rhs.tiled(1, 10)),
+            f"{side}³": cube(name, side),
+        }.items():
+            ours = time_dot(dot, folder)
+            yield Figure(f"{name} {work}", ours, "10 × 2048³", rate * dot.products, GROWTH, 1)
 
 
 def main() -> None:
-    parts = sys.argv[1:] or [*CASES, "unfriendly"]
-    if not set(parts) <= {*CASES, "unfriendly"}:
-        sys.exit(f"the parts are: {', '.join(CASES)}, unfriendly")
-    rows = [compare_with_numpy(name, CASES[name]) for name in parts if name in CASES]
-    if rows:
-        header = ["Dot", "Size", "mxref", "NumPy f32", "NumPy f64", "Floor"]
-        harness.print_table(header, rows)
-    if "unfriendly" in parts:
-        print_unfriendly_cases()
+    seconds = harness.benchmark_seconds("contraction_bench", *sys.argv[1:2])
+    rows = [[name, f"{time * 1e3:.3g}"] for name, time in seconds.items()]
+    harness.print_table(["In memory", "ms"], rows)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,4 @@
 // Exact contractions and reductions in memory, friendly and not.
-// bench/contraction.py runs these beside NumPy.
 
 #include <benchmark/benchmark.h>
 

@@ -1,53 +1,35 @@
-"""Conversion beside ml_dtypes, PyTorch and XLA: in memory, and from file to file.
+"""Conversion beside ml_dtypes, PyTorch and XLA.
 
-Every contender allocates its result. Before a peer is timed, its answer is
-compared with that of mxref under the peer's preset.
+floors.py runs the sections; by itself, this times what has no peer. Every contender
+allocates its result. Before a peer is timed, its answer is compared with that of mxref
+under the peer's preset.
 """
 
-import argparse
-import tempfile
-from collections.abc import Callable
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
+import ceilings
 import jax
 import ml_dtypes
 import numpy as np
-import numpy.typing as npt
 import torch
+from dtypes import DTYPES, Array, bits
 from harness import benchmark_seconds, best_seconds, mxref, print_table
-
-Array: TypeAlias = npt.NDArray[Any]
+from scorecard import GROWTH, Figure, Process, time_process
 
 COUNT = 1 << 26
-DTYPES = {
-    "f64": np.float64,
-    "f32": np.float32,
-    "f16": np.float16,
-    "bf16": ml_dtypes.bfloat16,
-    "f8E5M2": ml_dtypes.float8_e5m2,
-    "f8E4M3": ml_dtypes.float8_e4m3,
-    "f8E3M4": ml_dtypes.float8_e3m4,
-    "f8E4M3FN": ml_dtypes.float8_e4m3fn,
-    "f8E5M2FNUZ": ml_dtypes.float8_e5m2fnuz,
-    "f8E4M3FNUZ": ml_dtypes.float8_e4m3fnuz,
-    "f8E4M3B11FNUZ": ml_dtypes.float8_e4m3b11fnuz,
-    "f8E8M0FNU": ml_dtypes.float8_e8m0fnu,
-    "f6E3M2FN": ml_dtypes.float6_e3m2fn,
-    "f6E2M3FN": ml_dtypes.float6_e2m3fn,
-    "f4E2M1FN": ml_dtypes.float4_e2m1fn,
-}
+PERIOD = 1 << 18
 
 
 def gaussian(name: str, count: int, positive: bool = False) -> Array:
-    period = np.random.default_rng(0).standard_normal(1 << 18, np.float32)
+    period = np.random.default_rng(0).standard_normal(PERIOD, np.float32)
     values = (np.abs(period) if positive else period).astype(DTYPES[name])
     return np.tile(values, count // values.size)
-
-
-def bits(x: Array) -> Array:
-    return x.view(f"u{x.itemsize}")
 
 
 def peers(x: Array, to: str) -> dict[str, Callable[[], Any]]:
@@ -76,65 +58,67 @@ def check(x: Array, source: str, to: str, folder: Path) -> None:
 
 
 def fastest_peer(x: Array, to: str) -> tuple[float, str]:
-    """Only the peers that are near the best on a part of the data run on all of it."""
-    part = peers(x[: COUNT // 16], to)
-    times = {name: best_seconds(work, 2) * 16 for name, work in part.items()}
-    for name, work in peers(x, to).items():
-        if times[name] < 2 * min(times.values()):
-            times[name] = best_seconds(work)
-        else:
-            del times[name]
-    return min((seconds, name) for name, seconds in times.items())
+    """Only the peers that come near the best on a first run get more."""
+    works = peers(x, to)
+    first = {name: best_seconds(work, 1) for name, work in works.items()}
+    near = [name for name, seconds in first.items() if seconds < 4 * min(first.values())]
+    return min((best_seconds(works[name]), name) for name in near)
 
 
-def in_memory(pattern: str, folder: Path) -> None:
-    rows = []
-    for name, seconds in benchmark_seconds("conversion_bench", f"^convert/{pattern}").items():
+def in_memory(pattern: str, folder: Path) -> Iterator[Figure]:
+    times = benchmark_seconds("conversion_bench", f"^convert/{pattern}", min_time=1e-3, repeats=5)
+    for name, seconds in times.items():
         _, source, to = name.split("/")
         x = gaussian(source, COUNT, positive="f8E8M0FNU" in (source, to))
-        check(x[: 1 << 18], source, to, folder)
+        check(x[:PERIOD], source, to, folder)
         peer_seconds, peer = fastest_peer(x, to)
         traffic = COUNT * (x.itemsize + np.dtype(DTYPES[to]).itemsize)
-        rates = [f"{amount / seconds / 1e9:.1f}" for amount in (COUNT, traffic)]
-        rival = f"{COUNT / peer_seconds / 1e9:.2f} ({peer})"
-        rows.append([f"{source} to {to}", *rates, rival, f"{peer_seconds / seconds:.1f}"])
-    print_table(["Conversion", "G elements/s", "GB/s", "Fastest peer", "Ratio"], rows)
-    source_buffer = torch.ones(COUNT)
-    copy = best_seconds(partial(torch.ones(COUNT).copy_, source_buffer), 5)
-    print(f"A copy between existing buffers moves {8 * COUNT / copy / 1e9:.1f} GB/s.\n")
+        work = f"{source} to {to}"
+        yield Figure(work, seconds, peer, peer_seconds, floor=2)
+        least = traffic * ceilings.memory_seconds_per_byte()
+        yield Figure(work, seconds, "Memory bandwidth", least, aim=0.8)
 
 
-def file_to_file(folder: Path) -> None:
-    source, ours, theirs = (folder / name for name in ("x.npy", "ours.npy", "theirs.npy"))
-    np.save(source, gaussian("f32", COUNT))
+def narrowing(folder: Path) -> Iterator[Figure]:
+    return in_memory("(f64/|f32/|b?f16/f8)", folder)
+
+
+def widening(folder: Path) -> Iterator[Figure]:
+    return in_memory("(f[468]E|b?f16/f32)", folder)
+
+
+def time_to_f4(x: Array, folder: Path) -> Process:
+    """Leaves the input in x.npy."""
+    source, output = folder / "x.npy", folder / "f4.npy"
+    np.save(source, x)
+    process = time_process("convert", source, output, "--to=f4E2M1FN", output=output, runs=5)
+    expected = bits(x[:PERIOD].astype(ml_dtypes.float4_e2m1fn))
+    if not (np.load(output, mmap_mode="r").reshape(-1, PERIOD) == expected).all():
+        sys.exit("f32 to f4E2M1FN: mxref and ml_dtypes disagree")
+    return process
+
+
+def file_to_file(folder: Path) -> Iterator[Figure]:
+    ours, theirs = time_to_f4(gaussian("f32", COUNT), folder), folder / "theirs.npy"
 
     def with_ml_dtypes() -> None:
         theirs.unlink(missing_ok=True)
-        np.save(theirs, bits(np.load(source).astype(ml_dtypes.float4_e2m1fn)))
+        np.save(theirs, bits(np.load(folder / "x.npy").astype(ml_dtypes.float4_e2m1fn)))
 
-    def with_mxref() -> None:
-        ours.unlink(missing_ok=True)
-        mxref("convert", source, ours, "--to", "f4E2M1FN")
+    work = "f32 to f4E2M1FN, 2^26, file to file"
+    yield Figure(work, ours, "ml_dtypes", best_seconds(with_ml_dtypes), floor=8)
 
-    seconds, peer_seconds = best_seconds(with_mxref, 5), best_seconds(with_ml_dtypes)
-    if not np.array_equal(np.load(ours), np.load(theirs)):
-        raise SystemExit("the two files differ")
-    times = [f"{value * 1e3:.0f} ms" for value in (seconds, peer_seconds)]
-    print_table(
-        ["File to file, 2^26 elements", "mxref", "ml_dtypes", "Ratio"],
-        [["f32 to f4E2M1FN", *times, f"{peer_seconds / seconds:.1f}"]],
-    )
+
+def growth(folder: Path) -> Iterator[Figure]:
+    small, large = (time_to_f4(gaussian("f32", n * COUNT), folder) for n in (1, 10))
+    (folder / "x.npy").unlink()
+    yield Figure("f32 to f4E2M1FN, 10 × 2^26", large, "10 × 2^26", 10 * small.seconds, GROWTH, 1)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pattern", nargs="?", default="", help="of FROM/TO, as in f32/f8")
-    pattern = parser.parse_args().pattern
-    jax.config.update("jax_platforms", "cpu")
-    jax.config.update("jax_enable_x64", True)
-    with tempfile.TemporaryDirectory() as folder:
-        in_memory(pattern, Path(folder))
-        file_to_file(Path(folder))
+    seconds = benchmark_seconds("conversion_bench", (sys.argv[1:] or ["-^convert/"])[0])
+    rows = [[name, f"{time * 1e3:.3g}"] for name, time in seconds.items()]
+    print_table(["In memory", "ms"], rows)
 
 
 if __name__ == "__main__":

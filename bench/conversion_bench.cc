@@ -21,6 +21,8 @@ constexpr std::int64_t kSweep = std::int64_t{1} << 24;
 // Normally distributed values, of which a short run repeats.
 Tensor Gaussian(ElementType type, std::int64_t count) {
   constexpr std::int64_t kPeriod = 1 << 18;
+  static Tensor last;  // Repetitions ask for the same.
+  if (last.type() == TensorType{type, {count}}) return last;
   Tensor x = Tensor::Uninitialized(kF32, {count}).value();
   const std::span<float> values = x.mutable_span<float>();
   std::mt19937 random(1);
@@ -28,7 +30,8 @@ Tensor Gaussian(ElementType type, std::int64_t count) {
   for (std::int64_t i = 0; i < count; ++i) {
     values[i] = i < kPeriod ? normal(random) : values[i - kPeriod];
   }
-  return Convert(x, type, {.e8m0_negative = E8M0Negative::kAbs}).value();
+  last = Convert(x, type, {.e8m0_negative = E8M0Negative::kAbs}).value();
+  return last;
 }
 
 // `work` turns `count` values of `from` into a tensor.

@@ -29,19 +29,25 @@ def mxref(*arguments: str | Path) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def benchmark_seconds(program: str, pattern: str = ".", min_time: float = 0.2) -> dict[str, float]:
-    """Runs a Google Benchmark program: the wall time of each matching benchmark."""
+def benchmark_seconds(
+    program: str, pattern: str = ".", min_time: float = 0.2, repeats: int = 1
+) -> dict[str, float]:
+    """Runs a Google Benchmark program: the best wall time of each matching benchmark."""
     command = [
         str(BIN / program),
         f"--benchmark_filter={pattern}",
         f"--benchmark_min_time={min_time}",
+        f"--benchmark_repetitions={repeats}",
         "--benchmark_format=json",
     ]
     output = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
-    return {
-        run["name"].removesuffix("/real_time"): run["real_time"] * _SECONDS[run["time_unit"]]
-        for run in json.loads(output)["benchmarks"]
-    }
+    best: dict[str, float] = {}
+    for run in json.loads(output)["benchmarks"]:
+        if run["run_type"] == "iteration":
+            name = run["name"].removesuffix("/real_time")
+            seconds = run["real_time"] * _SECONDS[run["time_unit"]]
+            best[name] = min(seconds, best.get(name, seconds))
+    return best
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

@@ -1,0 +1,58 @@
+"""Holds mxref to its floors of speed and memory, beside NumPy, PyTorch and JAX.
+
+Every answer is checked. mxref is timed as a whole process, files included, but for the
+conversions in memory. Its peers are timed on arrays that are already in memory. Speed is
+the yardstick's time over mxref's. Fails if a floor is missed or an answer is wrong.
+"""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+
+import compare
+import contraction
+import conversion
+import jax
+from scorecard import Figure, Section, run_sections
+
+
+def growth(folder: Path) -> Iterator[Figure]:
+    for module in (contraction, conversion, compare):
+        yield from module.growth(folder)
+
+
+SECTIONS: dict[str, Section] = {
+    "dots": contraction.dots,
+    "convert": conversion.file_to_file,
+    "narrowing": conversion.narrowing,
+    "widening": conversion.widening,
+    "compare": compare.cases,
+    "spellings": contraction.spellings,
+    "unfriendly": contraction.unfriendly,
+    "thin": contraction.thin,
+    "unfriendly-avx2": lambda folder: contraction.unfriendly(folder, "--isa=avx2"),
+    "thin-avx2": lambda folder: contraction.thin(folder, "--isa=avx2"),
+    "growth": growth,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        choices=SECTIONS,
+        default=list(SECTIONS),
+        metavar="SECTION",
+        help=f"some of: {', '.join(SECTIONS)}",
+    )
+    names = parser.parse_args().only
+    jax.config.update("jax_platforms", "cpu")
+    jax.config.update("jax_enable_x64", True)
+    run_sections(SECTIONS, names)
+
+
+if __name__ == "__main__":
+    main()
