@@ -1,89 +1,115 @@
 #include "mxref/workflows/inputs.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <cstddef>
 #include <utility>
 
-#include "mxref/numerics/convert.h"
-#include "mxref/numerics/rounding.h"
 #include "numerics/names.h"
-#include "workflows/random.h"
+#include "workflows/recipes/draft.h"
 
 namespace mxref {
 namespace {
-
-constexpr std::int64_t kChunk = 2048;
 
 constexpr NamedRecipe kRecipes[] = {
     {"realistic", "quantised Gaussian data with its true scales"},
     {"edges", "zeros, subnormals, extremes, Inf and NaN"},
     {"ties", "results halfway between two numbers"},
     {"cancellation", "sums far smaller than their terms"},
-    {"exhaustive", "every code, and every combination of codes"},
+    {"exhaustive", "every code, or every combination of codes"},
     {"exact-sums", "every correct kernel gives the same bits"},
     {"gaussian", "independent draws, without a look at the program"}};
 
-double Draw(const Port& port, double deviation, const RandomStream& random,
-            std::int64_t i) {
-  const ElementType type = port.type.element;
-  if (port.role == Port::Role::kScale) {
-    // Sixty-four steps in each of six binades.
-    const std::int64_t step = random.Uniform(i, 0, 6 * 64 - 1);
-    const int exponent = static_cast<int>(step / 64) - 4;
-    if (type.is_integer()) return exponent + kF8E8M0FNU.bias;  // A code.
-    return std::ldexp(1 + static_cast<double>(step % 64) / 64, exponent);
+constexpr absl::Status (*kMakers[])(recipes::Draft&) = {
+    recipes::MakeRealistic,    recipes::MakeEdges,      recipes::MakeTies,
+    recipes::MakeCancellation, recipes::MakeExhaustive, recipes::MakeExactSums};
+
+// Enough for every combination of the arguments' codes.
+std::optional<std::int64_t> ExhaustiveSize(const Program& program,
+                                           const InputOptions& options) {
+  constexpr int kMostBits = 24;
+  int bits = 0;
+  for (int i = 0; i < std::ssize(program.arguments()); ++i) {
+    const Port& port = program.arguments()[i];
+    if (options.values.contains(i)) continue;
+    bits += port.type.element.bits();
+    if (bits > kMostBits || port.any_shape ||
+        std::ranges::count(port.type.shape, kDynamicSize) > 1) {
+      return std::nullopt;
+    }
   }
-  if (type.is_float() || type.is_complex()) {
-    return deviation * random.Gaussian(i);
-  }
-  const int magnitude_bits = type.bits() - (type.is_signed() ? 1 : 0);
-  const bool is_index = port.role == Port::Role::kIndex;
-  const auto high = static_cast<std::int64_t>(
-      LowBits(std::min(magnitude_bits, is_index ? 2 : 7)));
-  return static_cast<double>(
-      random.Uniform(i, type.is_signed() && !is_index ? -high : 0, high));
+  return std::int64_t{1} << bits;
 }
 
-absl::StatusOr<Shape> ShapeOf(const Port& port, const InputOptions& options) {
+absl::StatusOr<Shape> ShapeOf(const Program& program, int number,
+                              const InputOptions& options) {
+  const Port& port = program.arguments()[number];
+  if (const auto given = options.shapes.find(number);
+      given != options.shapes.end()) {
+    if (port.Accepts({port.type.element, given->second})) return given->second;
+    return Invalid("%s cannot have the shape %s", port.ToString(),
+                   ShapeToString(given->second));
+  }
+  std::optional<std::int64_t> open = options.dynamic_size;
+  if (!open && options.recipe == Recipe::kExhaustive) {
+    open = ExhaustiveSize(program, options);
+  }
   Shape shape = port.any_shape ? Shape{kDynamicSize} : port.type.shape;
   for (std::int64_t& size : shape) {
     if (size != kDynamicSize) continue;
-    if (!options.dynamic_size) {
-      return Invalid("%s has no fixed size; give --dynamic-size, or inputs",
-                     port.ToString());
+    if (!open) {
+      return Invalid(
+          "%s has no fixed size; give --dynamic-size N or --arg-shape %d=SHAPE",
+          port.ToString(), number);
     }
-    size = *options.dynamic_size;
+    size = *open;
   }
   return shape;
 }
 
-absl::StatusOr<Tensor> MakeInput(const Port& port, const RandomStream& random,
-                                 const InputOptions& options) {
-  const ElementType type = port.type.element;
-  MXREF_ASSIGN_OR_RETURN(Shape shape, ShapeOf(port, options));
-  MXREF_ASSIGN_OR_RETURN(Tensor tensor,
-                         Tensor::Uninitialized(type, std::move(shape)));
-  const ElementType part = type.is_complex() ? type.format() : type;
-  const double deviation =
-      part.is_float() && part.bits() < 8
-          ? ToDouble(part.format(), part.format().max_finite_code()) / 3
-          : 1;
-  const auto fill = [&](std::int64_t begin, std::int64_t end) {
-    std::array<double, kChunk> values;
-    for (; begin < end; begin += kChunk) {
-      const std::int64_t count = std::min(kChunk, end - begin);
-      for (std::int64_t i = 0; i < count; ++i) {
-        values[i] = Draw(port, deviation, random, begin + i);
-      }
-      ConvertElements(reinterpret_cast<const std::byte*>(values.data()), kF64,
-                      tensor.mutable_data() + begin * part.bytes(), part, count,
-                      {.overflow = Overflow::kSaturate}, options.execution.isa);
+absl::StatusOr<Tensor> Filled(const TensorType& type, double value) {
+  const ElementType& element = type.element;
+  if (element.is_integer() || element.is_bool()) {
+    const double limit = std::ldexp(1, element.bits() - element.is_signed());
+    if (value != std::trunc(value) || value >= limit ||
+        value < (element.is_signed() ? -limit : 0)) {
+      return Invalid("%s cannot hold %g", element.name(), value);
     }
-  };
-  ParallelFor(options.execution, tensor.part_count(), 8 * kChunk, fill);
-  return tensor;
+  }
+  MXREF_ASSIGN_OR_RETURN(Tensor x, Tensor::Zeros(element, type.shape));
+  for (std::int64_t i = 0; i < x.size(); ++i) {
+    x.SetDouble(element.is_complex() ? 2 * i : i, value);
+  }
+  return x;
+}
+
+absl::StatusOr<Tensor> MakePlain(const Program& program, int number,
+                                 const InputOptions& options) {
+  const Port& port = program.arguments()[number];
+  MXREF_ASSIGN_OR_RETURN(Shape shape, ShapeOf(program, number, options));
+  const TensorType type{port.type.element, std::move(shape)};
+  if (options.values.contains(number)) {
+    return Filled(type, options.values.at(number));
+  }
+  // A made-up size or stride would leave the buffers, or skip all the work.
+  if (options.recipe != Recipe::kGaussian && type.element.is_integer() &&
+      type.shape.empty() && !port.any_shape &&
+      std::ranges::any_of(program.arguments(), &Port::any_shape)) {
+    return Invalid(
+        "a kernel's sizes and strides cannot be made up; give --arg-value %d=N",
+        number);
+  }
+  return recipes::Draw(type, port.role, RandomStream(options.seed, number),
+                       options.execution);
+}
+
+template <typename Settings>
+absl::Status CheckNumbers(const Program& program, const Settings& settings) {
+  for (const auto& [number, setting] : settings) {
+    if (number >= 0 && number < std::ssize(program.arguments())) continue;
+    return Invalid("%s: there is no argument %d; the program has %d, from 0",
+                   program.file_name(), number, program.arguments().size());
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -101,21 +127,26 @@ absl::StatusOr<Recipe> ParseRecipe(std::string_view name) {
 
 absl::StatusOr<std::vector<Tensor>> MakeInputs(const Program& program,
                                                const InputOptions& options) {
-  if ((options.recipe != Recipe::kRealistic &&
-       options.recipe != Recipe::kGaussian) ||
-      !options.shapes.empty() || !options.values.empty()) {
-    return Unsupported("only the default inputs are available so far");
-  }
-  std::vector<Tensor> inputs;
-  for (const Port& port : program.arguments()) {
-    absl::StatusOr<Tensor> input =
-        MakeInput(port, RandomStream(options.seed, inputs.size()), options);
+  const DefaultFloatEnvironment environment;
+  MXREF_RETURN_IF_ERROR(CheckNumbers(program, options.shapes));
+  MXREF_RETURN_IF_ERROR(CheckNumbers(program, options.values));
+  std::vector<Tensor> plain;
+  for (int i = 0; i < std::ssize(program.arguments()); ++i) {
+    absl::StatusOr<Tensor> input = MakePlain(program, i, options);
     MXREF_RETURN_IF_ERROR(WithContext(
-        input.status(), absl::StrFormat("%s: argument %d", program.file_name(),
-                                        inputs.size())));
-    inputs.push_back(*std::move(input));
+        input.status(),
+        absl::StrFormat("%s: argument %d", program.file_name(), i)));
+    plain.push_back(*std::move(input));
   }
-  return inputs;
+  if (options.recipe == Recipe::kGaussian) return plain;
+  MXREF_ASSIGN_OR_RETURN(
+      recipes::Draft draft,
+      recipes::Draft::Make(program, std::move(plain), options));
+  MXREF_RETURN_IF_ERROR(
+      WithContext(kMakers[static_cast<int>(options.recipe)](draft),
+                  absl::StrFormat("%s: --recipe %s", program.file_name(),
+                                  RecipeName(options.recipe))));
+  return draft.Inputs();
 }
 
 }  // namespace mxref

@@ -168,13 +168,18 @@ OrderFit ClosestOrder(const Subject& subject, Lab& lab, const Trial& trial) {
   return best;
 }
 
+Trials AllTrials(const Subject& subject, const Lab& lab) {
+  Trials trials;
+  const Clues clues = CluesOf(subject, lab);
+  for (const auto fault : kFaults) fault(clues, trials);
+  return trials;
+}
+
 std::optional<Explanation> Explain(const Subject& subject, const Labs& labs,
                                    const Target& correct, bool subtle_only) {
   constexpr std::size_t kRefined = 3;
   const Fit baseline = labs.probe.Try({}, correct);
-  Trials trials;
-  const Clues clues = CluesOf(subject, labs.probe);
-  for (const auto fault : kFaults) fault(clues, trials);
+  const Trials trials = AllTrials(subject, labs.probe);
   // The order matters only where it moves the output visibly.
   const double noise = OrderNoise(subject, labs.probe);
   std::vector<Target> orders = {Target()};

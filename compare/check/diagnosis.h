@@ -23,6 +23,9 @@ struct OrderFit {
 OrderFit ClosestOrder(const Subject& subject, Lab& lab,
                       const Trial& trial = {});
 
+// Every trial of every fault that applies to the subject.
+Trials AllTrials(const Subject& subject, const Lab& lab);
+
 struct Explanation {
   Trial trial;
   OrderFit outcome;

@@ -62,7 +62,7 @@ absl::StatusOr<std::vector<Tensor>> InputSamples::Seeded(
     std::int64_t sample) const {
   if (options_.inputs) return *options_.inputs;
   return MakeInputs(program_, {options_.seed + sample, options_.dynamic_size,
-                               options_.execution});
+                               options_.execution, Recipe::kGaussian});
 }
 
 absl::StatusOr<std::vector<Tensor>> InputSamples::FromBits(
@@ -111,7 +111,7 @@ std::string InputSamples::Name(std::int64_t sample) const {
   if (are_all_) return absl::StrFormat("inputs with the bits 0x%x", sample);
   const std::uint64_t seed = options_.seed + sample;
   if (IsAllBoundaries(sample)) return "boundary values";
-  return absl::StrFormat("the inputs of --seed %d%s", seed,
+  return absl::StrFormat("the inputs of --seed %d --recipe gaussian%s", seed,
                          sample % kTurns == kSeeded ? "" : " with specials");
 }
 
