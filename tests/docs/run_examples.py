@@ -65,7 +65,8 @@ def run_page(page, folder):
         else:
             held = done.returncode in (0, 1, 2) and matches(shown, done.stdout)
         if not held:
-            print(f"{page.name}: $ {command}\nexits with {done.returncode}, and prints:")
+            print(f"{page.relative_to(SOURCE)}: $ {command}")
+            print(f"exits with {done.returncode}, and prints:")
             print(done.stdout)
         yield held
 
@@ -73,7 +74,8 @@ def run_page(page, folder):
 def main():
     os.environ["PATH"] = f"{Path(sys.argv[1]).resolve().parent}{os.pathsep}{os.environ['PATH']}"
     results = []
-    for page in [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]:
+    pages = [*SOURCE.glob("docs/*.md"), *SOURCE.glob("examples/*/README.md")]
+    for page in [SOURCE / "README.md", *sorted(pages)]:
         with tempfile.TemporaryDirectory() as folder:
             results.extend(run_page(page, Path(folder)))
     print(f"{sum(results)} of {len(results)} commands do what the manual says")
