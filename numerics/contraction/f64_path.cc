@@ -118,7 +118,7 @@ void Multiply(const Problem& problem, const Block& block, const Sums& sums,
                         .sums = sums.At(row, column),
                         .row_stride = sums.row_stride,
                         .level_stride = sums.level_stride,
- .exact_run = exact_run});
+                        .exact_run = exact_run});
       }
     }
   }
@@ -430,8 +430,8 @@ void SolveInF64(const Problem& problem, std::int64_t first_batch,
                                : &summaries[batch * (down + across) + index];
     };
     const bool probes = !in_levels || i % kProbePeriod == 0;
-    const bool used_levels = SolveBlock(problem, block, !probes,
-                                        band(row / side), band(down + column / side));
+    const bool used_levels = SolveBlock(
+        problem, block, !probes, band(row / side), band(down + column / side));
     if (probes) in_levels = used_levels;
   };
   ParallelFor(problem.execution, blocks_of(side), GrainFor(cost),

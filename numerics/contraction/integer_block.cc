@@ -112,18 +112,18 @@ class IntegerBlock {
       const std::int64_t column = i % across * kSparseColumns;
       const std::int64_t next = std::min(i + 1, tiles - 1);
       const std::int64_t next_word = next / across * slab_words;
-      MultiplySparse(
-          problem_.execution.isa, bits_,
-          {.remainders = sparse.remainders().data(),
-           .starts = sparse.row_starts(i / across),
-           .rows = sparse.rows().count,
-           .panels = dense.panel(column),
-           .panel_stride = dense.panel_stride(),
-           .bias = dense.bias(),
-           .next = dense.panel(next % across * kSparseColumns) + next_word * kPanel,
-           .next_words = std::min(slab_words, words_ - next_word),
-           .sums = sums + column,
-           .row_stride = kStride});
+      MultiplySparse(problem_.execution.isa, bits_,
+                     {.remainders = sparse.remainders().data(),
+                      .starts = sparse.row_starts(i / across),
+                      .rows = sparse.rows().count,
+                      .panels = dense.panel(column),
+                      .panel_stride = dense.panel_stride(),
+                      .bias = dense.bias(),
+                      .next = dense.panel(next % across * kSparseColumns) +
+                              next_word * kPanel,
+                      .next_words = std::min(slab_words, words_ - next_word),
+                      .sums = sums + column,
+                      .row_stride = kStride});
     }
   }
 

@@ -275,8 +275,10 @@ MXREF_INLINE void MultiplySparsePart(const SparseTile& tile, std::int64_t row,
     const Floats value = remainder->value - Floats{};
     MXREF_UNROLL for (int i = 0; i < 4; ++i) {
       const int first = 2 * kWidth * i;
-      const Pairs pairs = Load<Pairs>(words + first / kPanel * tile.panel_stride +
-                                      first % kPanel) >> (k % kPerWord * kBits);
+      const Pairs pairs =
+          Load<Pairs>(words + first / kPanel * tile.panel_stride +
+                      first % kPanel) >>
+          (k % kPerWord * kBits);
       MXREF_UNROLL for (int odd = 0; odd < 2; ++odd) {
         const Pairs bits =
             (pairs & (kMask << 32 * odd)) ^
@@ -292,8 +294,9 @@ MXREF_INLINE void MultiplySparsePart(const SparseTile& tile, std::int64_t row,
   MXREF_UNROLL for (int i = 0; i < 4; ++i, place += 2 * kWidth) {
     const auto& [even, odd] = sums[i];
     Store(Load<Floats>(place) + Interleave<0>(even, odd, kAll), place);
-    Store(Load<Floats>(place + kWidth) + Interleave<kWidth / 2>(even, odd, kAll),
-          place + kWidth);
+    Store(
+        Load<Floats>(place + kWidth) + Interleave<kWidth / 2>(even, odd, kAll),
+        place + kWidth);
   }
 }
 
@@ -306,7 +309,8 @@ MXREF_INLINE void MultiplySparseTile(const SparseTile tile) {
   for (std::int64_t row = 0, word = 0; row < tile.rows; ++row) {
     for (; word < std::min(tile.next_words, (row + 1) * share); ++word) {
       for (int i = 0; i < kSparseColumns / kPanel; ++i) {
-        __builtin_prefetch(tile.next + i * tile.panel_stride + word * kPanel, 0, 2);
+        __builtin_prefetch(tile.next + i * tile.panel_stride + word * kPanel, 0,
+                           2);
       }
     }
     for (std::int64_t column = 0; column < kSparseColumns; column += kColumns) {

@@ -9,6 +9,7 @@
 #ifndef MXREF_NUMERICS_CONTRACTION_PROOF_H_
 #define MXREF_NUMERICS_CONTRACTION_PROOF_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -56,6 +57,39 @@ MXREF_INLINE Doubles ErrorBound(Doubles mass, Doubles quantum,
   const Doubles known = mass < kInfinity ? bound : Splat(kInfinity);
   return mass <= quantum * 0x1p53 ? Doubles{} : known;
 }
+
+// Sums of exact terms that need no summaries, since they collect the magnitudes
+// of all that they round away.
+struct TrackedSum {
+  MXREF_INLINE void Add(Doubles term) {
+    const Doubles total = value + term;
+    lost += Abs(AdditionError(value, term, total));
+    value = total;
+  }
+
+  // Adds term(0) to term(count - 1). `run` is a power of two or 0, and so many
+  // terms add up exactly from any multiple of it on.
+  template <typename Term>
+  MXREF_INLINE void AddRuns(std::int64_t count, std::int64_t run, Term term) {
+    std::int64_t i = 0;
+    while (run >= 4 && i + 4 <= count) {
+      Doubles exact = {};
+      for (const auto end = std::min(i + run, count - 3); i < end; i += 4) {
+        exact += (term(i) + term(i + 1)) + (term(i + 2) + term(i + 3));
+      }
+      Add(exact);
+    }
+    for (; i < count; ++i) Add(term(i));
+  }
+
+  // `lost` is NaN where a term is not finite, and then the sum stands.
+  MXREF_INLINE Doubles Bound() const {
+    return lost > 0 ? lost * kBoundMargin : Doubles{};
+  }
+
+  Doubles value;
+  Doubles lost;
+};
 
 }  // namespace mxref::contraction
 

@@ -29,10 +29,11 @@ class Lanes {
   }
 
   void Read(const Problem& problem, const Operand& operand, Run batches,
-            Run depths) {
+            Run depths, bool summarises) {
     for (std::int64_t row = 0; row < rows_; ++row) {
       ReadTile(problem, operand, Rows(row, 1), depths, batches, width_,
                tile(row));
+      if (!summarises) continue;
       summaries_.AddTile(problem.execution.isa, tile(row), depths.count,
                          row * width_, width_);
     }
@@ -51,67 +52,75 @@ class Lanes {
   RowSummaries summaries_;
 };
 
+// `sums` has a vector for each kLanes batches.
 MXREF_INLINE void AddProducts(const double* lhs, const double* rhs,
                               std::int64_t depth, std::int64_t width,
-                              double* sums) {
-  // Two vectors at a time, whose additions do not wait for each other.
-  for (std::int64_t i = 0; i < width; i += 2 * kLanes) {
-    Doubles first = {};
-    Doubles second = {};
-    for (std::int64_t at = i; at < depth * width; at += width) {
-      first += Load(lhs + at) * Load(rhs + at);
-      second += Load(lhs + at + kLanes) * Load(rhs + at + kLanes);
-    }
-    Store(Load(sums + i) + first, sums + i);
-    Store(Load(sums + i + kLanes) + second, sums + i + kLanes);
+                              std::int64_t run, TrackedSum* sums) {
+  for (std::int64_t i = 0; i < width; i += kLanes) {
+    TrackedSum sum = sums[i / kLanes];
+    sum.AddRuns(depth, run, [=](std::int64_t k) MXREF_KERNEL {
+      return Load(lhs + k * width + i) * Load(rhs + k * width + i);
+    });
+    sums[i / kLanes] = sum;
   }
 }
 
 void SolveBatches(const Problem& problem, Run batches) {
   thread_local Lanes thread_lanes[2];
+  thread_local Scratch<TrackedSum> lane_scratch;
   thread_local Scratch<double> scratch;
   Lanes& lhs = thread_lanes[0];
   Lanes& rhs = thread_lanes[1];
   const Isa isa = problem.execution.isa;
   const Block block = {batches.begin, 0, 0, problem.rows(), problem.columns(),
                        batches.count};
-  const std::int64_t width = RoundUp(batches.count, 2 * kLanes);
+  const std::int64_t width = RoundUp(batches.count, kLanes);
   const std::int64_t area = block.rows * block.columns;
-  double* by_lane = scratch.Get(3 * area * width);
-  double* sums = by_lane + area * width;
-  double* bounds = sums + area * width;
-  std::fill_n(by_lane, area * width, 0);
+  TrackedSum* by_lane = lane_scratch.Get(area * width / kLanes);
+  std::fill_n(by_lane, area * width / kLanes, TrackedSum{});
   lhs.Reset(block.rows, width);
   rhs.Reset(block.columns, width);
 
+  // Without exact runs, a piece is summed as one, and summaries bound the
+  // error.
+  const bool summarises = problem.exact_run() == 1;
+  const std::int64_t run = summarises ? kPiece : problem.exact_run();
   for (std::int64_t k = 0; k < problem.depth(); k += kPiece) {
     const Run depths = Depths(k, std::min(kPiece, problem.depth() - k));
-    lhs.Read(problem, problem.lhs, batches, depths);
-    rhs.Read(problem, problem.rhs, batches, depths);
+    lhs.Read(problem, problem.lhs, batches, depths, summarises);
+    rhs.Read(problem, problem.rhs, batches, depths, summarises);
     Dispatch(isa, [&]() MXREF_KERNEL {
       for (std::int64_t i = 0; i < area; ++i) {
         AddProducts(lhs.tile(i / block.columns), rhs.tile(i % block.columns),
-                    depths.count, width, by_lane + i * width);
+                    depths.count, width, run, by_lane + i * width / kLanes);
       }
     });
   }
 
   RowSummaries& a = lhs.summaries();
   RowSummaries& b = rhs.summaries();
-  a.Finish();
-  b.Finish();
+  if (summarises) {
+    a.Finish();
+    b.Finish();
+  }
+  double* sums = scratch.Get(2 * area * width);
+  double* bounds = sums + area * width;
   const std::int64_t roundings =
       kPiece + CeilDivide(problem.depth(), kPiece) + 1;
   Dispatch(isa, [&]() MXREF_KERNEL {
     for (std::int64_t i = 0; i < area; ++i) {
       for (std::int64_t lane = 0; lane < width; lane += kLanes) {
+        const TrackedSum& sum = by_lane[(i * width + lane) / kLanes];
         const std::int64_t row = i / block.columns * width + lane;
         const std::int64_t column = i % block.columns * width + lane;
-        const Doubles bound = ErrorBound(
-            Load(a.norms() + row) * Load(b.norms() + column),
-            Load(a.quanta() + row) * Load(b.quanta() + column), roundings);
+        const Doubles bound =
+            summarises
+                ? ErrorBound(Load(a.norms() + row) * Load(b.norms() + column),
+                             Load(a.quanta() + row) * Load(b.quanta() + column),
+                             roundings)
+                : sum.Bound();
         for (int j = 0; j < kLanes; ++j) {
-          sums[(lane + j) * area + i] = by_lane[i * width + lane + j];
+          sums[(lane + j) * area + i] = sum.value[j];
           bounds[(lane + j) * area + i] = bound[j];
         }
       }

@@ -19,28 +19,6 @@ constexpr std::int64_t kTileArea = 2048;
 constexpr std::int64_t kLongestDepths = 512;
 constexpr std::int64_t kLongestRows = 128;
 
-// A vector of sums, and the magnitudes of all that they have rounded away.
-struct Sum {
-  MXREF_INLINE void Add(Doubles term) {
-    const Doubles total = value + term;
-    lost += Abs(AdditionError(value, term, total));
-    value = total;
-  }
-
-  // Adds term(0) to term(count - 1). Each aligned `run` of them adds up exactly.
-  template <typename Term>
-  MXREF_INLINE void AddRuns(std::int64_t count, std::int64_t run, Term term) {
-    std::int64_t i = 0;
-    for (; run >= 4 && i + 4 <= count; i += 4) {
-      Add((term(i) + term(i + 1)) + (term(i + 2) + term(i + 3)));
-    }
-    for (; i < count; ++i) Add(term(i));
-  }
-
-  Doubles value;
-  Doubles lost;
-};
-
 // Some rows of the matrix, in one batch, times all the vectors.
 class ThinBlock {
  public:
@@ -81,15 +59,15 @@ class ThinBlock {
   }
 
  private:
-  static Sum* ZeroSums(std::int64_t count) {
-    thread_local Scratch<Sum> scratch;
-    Sum* sums = scratch.Get(count);
-    std::fill_n(sums, count, Sum{});
+  static TrackedSum* ZeroSums(std::int64_t count) {
+    thread_local Scratch<TrackedSum> scratch;
+    TrackedSum* sums = scratch.Get(count);
+    std::fill_n(sums, count, TrackedSum{});
     return sums;
   }
 
   void SumAlongDepth() {
-    Sum* sums = ZeroSums(count_ * rows_.count);
+    TrackedSum* sums = ZeroSums(count_ * rows_.count);
     const std::int64_t piece =
         std::min(kLongestDepths, RoundUp(problem_.depth(), kLanes));
     const std::int64_t step = kTileArea / piece;
@@ -104,7 +82,7 @@ class ThinBlock {
         Dispatch(problem_.execution.isa, [=, copy = *this]() MXREF_KERNEL {
           for (std::int64_t row = 0; row < rows; ++row) {
             for (std::int64_t v = 0; v < copy.count_; ++v) {
-              Sum sum = sums[(first + row) * copy.count_ + v];
+              TrackedSum sum = sums[(first + row) * copy.count_ + v];
               const double* a = copy.tile_ + row * piece;
               const double* b = copy.factors_ + v * piece;
               sum.AddRuns(CeilDivide(depths.count, kLanes), copy.run_ / kLanes,
@@ -119,7 +97,7 @@ class ThinBlock {
     }
     Dispatch(problem_.execution.isa, [&]() MXREF_KERNEL {
       for (std::int64_t i = 0; i < count_ * rows_.count; ++i) {
-        Sum sum = {};
+        TrackedSum sum = {};
         for (int lane = 0; lane < kLanes; ++lane) {
           sum.Add(Splat(sums[i].value[lane]));
           sum.lost += sums[i].lost[lane];
@@ -131,7 +109,7 @@ class ThinBlock {
 
   void SumAcrossRows() {
     const std::int64_t groups = stride_ / kLanes;
-    Sum* sums = ZeroSums(count_ * groups);
+    TrackedSum* sums = ZeroSums(count_ * groups);
     constexpr std::int64_t kPiece = kTileArea / kLongestRows;
     for (std::int64_t k = 0; k < problem_.depth(); k += kPiece) {
       const Run depths = Depths(k, std::min(kPiece, problem_.depth() - k));
@@ -145,8 +123,8 @@ class ThinBlock {
         Dispatch(problem_.execution.isa, [=, copy = *this]() MXREF_KERNEL {
           for (std::int64_t i = 0; i < width; i += kLanes) {
             for (std::int64_t v = 0; v < copy.count_; ++v) {
-              Sum& place = sums[v * groups + (first + i) / kLanes];
-              Sum sum = place;
+              TrackedSum& place = sums[v * groups + (first + i) / kLanes];
+              TrackedSum sum = place;
               sum.AddRuns(depths.count, copy.run_,
                           [&](std::int64_t j) MXREF_KERNEL {
                             return Load(copy.tile_ + j * width + i) *
@@ -165,13 +143,12 @@ class ThinBlock {
     }
   }
 
-  MXREF_INLINE void Put(std::int64_t row, std::int64_t vector, const Sum& sum,
-                        std::int64_t lane) const {
+  MXREF_INLINE void Put(std::int64_t row, std::int64_t vector,
+                        const TrackedSum& sum, std::int64_t lane) const {
     const std::int64_t at =
         tall_ ? row * count_ + vector : vector * rows_.count + row;
     sums_[at] = sum.value[lane];
-    // It is NaN where a term is not finite, and then the sum stands.
-    bounds_[at] = sum.lost[lane] > 0 ? sum.lost[lane] * kBoundMargin : 0;
+    bounds_[at] = sum.Bound()[lane];
   }
 
   void Finish() const {
@@ -203,8 +180,8 @@ class ThinBlock {
 void SolveThin(const Problem& problem) {
   problem.Count(Path::kThin);
   const std::int64_t rows = std::max(problem.rows(), problem.columns());
-  const std::int64_t share =
-      CeilDivide(rows * problem.batches(), 2 * problem.execution.thread_count());
+  const std::int64_t share = CeilDivide(rows * problem.batches(),
+                                        2 * problem.execution.thread_count());
   // Few enough rows for the CPU to follow each, or enough to read whole pages.
   const std::int64_t side =
       ThinBlock::RunsAlongDepth(problem)

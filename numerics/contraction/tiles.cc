@@ -108,7 +108,7 @@ void ReadValues(const Problem& problem, const Tensor& tensor, std::int64_t base,
   const std::int64_t count = std::ssize(outer) * stride;
   Buffers& buffers = ThreadBuffers();
   std::byte* codes = as_is ? reinterpret_cast<std::byte*>(tile)
-                                  : buffers.codes.Get(count * type.bytes());
+                           : buffers.codes.Get(count * type.bytes());
   Gather(tensor.data() + base * type.bytes(), type.bytes(), outer, inner,
          stride, codes);
   if (as_is) return;
@@ -153,8 +153,9 @@ void ApplyScales(const Problem& problem, const Tensor& tensor,
       ThreadBuffers().scales.Get(outer.offsets.size() * runs + count);
   double* spread = scales + outer.offsets.size() * runs;
   ReadValues(problem, tensor, base, outer.offsets, inner.offsets, runs, scales);
-  const bool whole_vectors = std::all_of(
-      inner.ends, inner.ends + runs, [](auto end) { return end % kLanes == 0; });
+  const bool whole_vectors =
+      std::all_of(inner.ends, inner.ends + runs,
+                  [](auto end) { return end % kLanes == 0; });
 
   Dispatch(problem.execution.isa, [=]() MXREF_KERNEL {
     for (std::int64_t run = 0, o = 0; run < std::ssize(outer.offsets); ++run) {

@@ -237,12 +237,13 @@ TEST_F(PathsTest, ManyBlocksShareTheirSummaries) {
 TEST_F(PathsTest, AMatrixTimesFewVectorsInEveryLayout) {
   for (int seed = 0; seed < Rounds(64); ++seed) {
     ContractionMaker make(seed);
-    const auto type = make.Pick<ElementType>({kF4E2M1FN, kF8E4M3FN, kBF16, kI8});
+    const auto type =
+        make.Pick<ElementType>({kF4E2M1FN, kF8E4M3FN, kBF16, kI8});
     const std::int64_t rows = make.Pick({37, 150});
     const std::int64_t depth = make.Pick({64, 70, 1030});
     const bool depth_last = seed % 2 == 0;
-    Contraction c = make.Matmul(type, rows, make.Between(1, 4), depth,
-                                make.AnyData());
+    Contraction c =
+        make.Matmul(type, rows, make.Between(1, 4), depth, make.AnyData());
     if (type.is_float()) make.AddScales(c, kF8E8M0FNU, 32, make.Pick({1, 30}));
     if (!depth_last) {
       c.dimensions.lhs_contracting = {0};
@@ -260,6 +261,29 @@ TEST_F(PathsTest, AMatrixTimesFewVectorsInEveryLayout) {
     ASSERT_TRUE(MatchesOracle(c)) << "seed " << seed;
     // A boolean result of signed integers has no quick path.
     EXPECT_TRUE(Took(Path::kThin) || (type == kI8 && Took(Path::kPlain)));
+  }
+}
+
+TEST_F(PathsTest, SmallBatchesAddExactRunsWhole) {
+  for (int seed = 0; seed < Rounds(30); ++seed) {
+    ContractionMaker make(seed);
+    const auto block = make.Pick<std::int64_t>({8, 32, 128});
+    const std::int64_t depth = make.Between(60, 300);
+    const auto operand = [&](std::int64_t rows) {
+      return ScaledTensor{
+          make.Make(make.Pick({kF4E2M1FN, kF8E4M3FN}), {37, rows, depth},
+                    make.AnyData()),
+          make.Make(kF8E8M0FNU, {37, rows, (depth + block - 1) / block},
+                    make.AnyData()),
+          {1, 1, block}};
+    };
+    Contraction c = {.lhs = operand(2),
+                     .rhs = operand(3),
+                     .dimensions = {{0}, {0}, {2}, {2}},
+                     .result_type = kF64};
+    if (make.OneIn(2)) make.VaryResult(c);
+    ASSERT_TRUE(MatchesOracle(c)) << "seed " << seed;
+    EXPECT_TRUE(Took(Path::kSmallBatches));
   }
 }
 

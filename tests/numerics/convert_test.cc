@@ -126,8 +126,9 @@ TEST(Convert, TablesOfBytesEqualThePlainLoop) {
     if (from.bits() > 8) continue;
     Tensor x = Must(Tensor::Uninitialized(from, {256 + 45}));
     for (int i = 0; i < x.size(); ++i) x.SetCode(i, 7 * i);
-    for (const ElementType to : {ElementType(kF16), ElementType(kBF16),
-                                 ElementType(kF32), ElementType(kF64), kI16, kI32}) {
+    for (const ElementType to :
+         {ElementType(kF16), ElementType(kBF16), ElementType(kF32),
+          ElementType(kF64), kI16, kI32}) {
       for (const Policy& policy : ManyPolicies(0)) {
         conversion::Converter converter(from, to, policy, BestIsa());
         converter.Tabulate();
