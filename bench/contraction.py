@@ -144,7 +144,11 @@ def unfriendly(folder: Path, *flags: str) -> Iterator[Figure]:
     size = 3072  # That of the GPT-2 matrices.
     for name in FLOORS:
         plain = cube(name, size)
-        cases = {name: plain, f"{name}, GPT-2": gpt2(name), f"{name}, cancelling": cancelling(plain)}
+        cases = {
+            name: plain,
+            f"{name}, GPT-2": gpt2(name),
+            f"{name}, cancelling": cancelling(plain),
+        }
         if plain.lhs.scales is not None:
             wide = Dot(spread(plain.lhs, 0), spread(plain.rhs, 1))
             cases[f"{name}, scales over 2^±20"] = wide

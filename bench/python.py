@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
+import subprocess
 import sys
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
+from statistics import median
 from typing import Any
 
 import jax.numpy as jnp
-from harness import BIN, benchmark_seconds, best_seconds, print_table
+from harness import BIN, best_seconds, print_table
 
 sys.path.insert(0, str(BIN.parent / "python"))
 import mxref  # noqa: E402
 
-ROUNDS = 12
 LIMIT = 1.10
 # The same program and seed as in python_bench.cc.
 ADD = """
@@ -28,12 +28,13 @@ LIBRARIES: dict[str, Callable[[Any], Any]] = {
     "PyTorch": mxref.to_torch,
     "JAX": jnp.asarray,
 }
-TITLES = {
-    "TimeConvert": "`convert`, f32 to f8E4M3FN",
-    "TimeQuantize": "`quantize`, f32 to MXFP8",
-    "TimeCompare": "`compare`, f32",
-    "TimeRun": "`run`, an f32 add",
-    "TimeScaledDot": "`scaled_dot`, MXFP4",
+# What each call does, and how often each side makes it.
+CASES = {
+    "convert": ("f32 to f8E4M3FN", 400),
+    "quantize": ("f32 to MXFP8", 200),
+    "compare": ("f32", 60),
+    "run": ("an f32 add", 200),
+    "scaled_dot": ("MXFP4", 15),
 }
 
 
@@ -46,34 +47,38 @@ def calls(wrap: Callable[[Any], Any]) -> dict[str, Callable[[], object]]:
         for q in (mxref.quantize(inputs[0], "mxfp4"), mxref.quantize(inputs[1], "mxfp4", axis=0))
     )
     return {
-        "TimeConvert": lambda: mxref.convert(x, "f8E4M3FN"),
-        "TimeQuantize": lambda: mxref.quantize(x, "mxfp8"),
-        "TimeCompare": lambda: mxref.compare(x, y),
-        "TimeRun": lambda: mxref.run(program, [x, y]),
-        "TimeScaledDot": lambda: mxref.scaled_dot(a, b),
+        "convert": lambda: mxref.convert(x, "f8E4M3FN"),
+        "quantize": lambda: mxref.quantize(x, "mxfp8"),
+        "compare": lambda: mxref.compare(x, y),
+        "run": lambda: mxref.run(program, [x, y]),
+        "scaled_dot": lambda: mxref.scaled_dot(a, b),
     }
+
+
+def time_in_cpp(server: subprocess.Popen[str], name: str) -> float:
+    assert server.stdin and server.stdout
+    print(name, file=server.stdin, flush=True)
+    return float(server.stdout.readline())
 
 
 def main() -> None:
     work = {library: calls(wrap) for library, wrap in LIBRARIES.items()}
-    times: dict[tuple[str, str], list[float]] = defaultdict(list)
-    # The sides take turns, so that other load on the machine meets them all.
-    for _ in range(ROUNDS):
-        for label, seconds in benchmark_seconds("python_bench").items():
-            name, repeats = label.split("/")[:2]
-            times[name, "C++"].append(seconds)
+    rows, worst = [], 0.0
+    pipe = subprocess.PIPE
+    with subprocess.Popen(BIN / "python_bench", stdin=pipe, stdout=pipe, text=True) as server:
+        for name, (title, repeats) in CASES.items():
+            cpp, cells = [], []
             for library in LIBRARIES:
-                times[name, library].append(best_seconds(work[library][name], int(repeats)))
-    best = {key: min(values) for key, values in times.items()}
-    ratios = {
-        name: [best[name, library] / best[name, "C++"] for library in LIBRARIES] for name in TITLES
-    }
-    rows = [
-        [title, f"{1e3 * best[name, 'C++']:.1f} ms", *(f"{ratio:.2f}" for ratio in ratios[name])]
-        for name, title in TITLES.items()
-    ]
+                # The sides take turns, so that other load on the machine meets both.
+                ratios = []
+                for _ in range(repeats):
+                    cpp.append(time_in_cpp(server, name))
+                    ratios.append(best_seconds(work[library][name], repeats=1) / cpp[-1])
+                cells.append(f"{median(ratios):.2f}")
+                worst = max(worst, median(ratios))
+            rows.append([f"`{name}`, {title}", f"{1e3 * median(cpp):.1f} ms", *cells])
     print_table(["Call", "C++", *LIBRARIES], rows)
-    if max(map(max, ratios.values())) > LIMIT:
+    if worst > LIMIT:
         sys.exit(f"A call takes more than {LIMIT} times as long as in C++.")
 
 

@@ -1,10 +1,13 @@
 // The library's own time for the calls that bench/python.py makes from Python,
-// on the same data.
+// on the same data. For each name on standard input, it prints the seconds that
+// one such call takes.
 
-#include <benchmark/benchmark.h>
-
-#include <algorithm>
 #include <chrono>
+#include <exception>
+#include <functional>
+#include <iostream>
+#include <map>
+#include <string>
 #include <vector>
 
 #include "mxref/compare/comparison.h"
@@ -22,68 +25,44 @@ constexpr const char* kAdd = R"(
     return %c : !t
   })";
 
-const Program& Add() {
-  static const Program program = Program::Parse(kAdd).value();
-  return program;
-}
-
-const std::vector<Tensor>& Inputs() {
-  static const std::vector<Tensor> inputs = MakeInputs(Add(), {}).value();
-  return inputs;
-}
-
-ScaledTensor Mx(const Tensor& x, const char* format, int axis) {
-  Quantization quantization = ParseQuantization(format).value();
+ScaledTensor Mxfp4(const Tensor& x, int axis) {
+  Quantization quantization = ParseQuantization("mxfp4").value();
   quantization.axes = {axis};
   return Quantize(x, quantization).value().scaled;
 }
 
-// Reports the shortest of state.range(0) calls, as the script does.
-template <typename Work>
-void Time(benchmark::State& state, Work work) {
+void Serve() {
+  const Program program = Program::Parse(kAdd).value();
+  const std::vector<Tensor> inputs = MakeInputs(program, {}).value();
+  const Tensor& x = inputs[0];
+  const Tensor& y = inputs[1];
+  const Contraction dot{.lhs = Mxfp4(x, 1),
+                        .rhs = Mxfp4(y, 0),
+                        .dimensions = {{}, {}, {1}, {0}},
+                        .result_type = kF32};
+  const std::map<std::string, std::function<void()>> calls = {
+      {"convert", [&] { Convert(x, kF8E4M3FN).value(); }},
+      {"quantize", [&] { Quantize(x, {}).value(); }},
+      {"compare", [&] { Compare(x, y, {.worst_count = 5}).value(); }},
+      {"run", [&] { program.Run(inputs).value(); }},
+      {"scaled_dot", [&] { Contract(dot).value(); }}};
   using Clock = std::chrono::steady_clock;
-  using Seconds = std::chrono::duration<double>;
-  for (auto _ : state) {
-    Seconds best = Seconds::max();
-    for (int i = 0; i < state.range(0); ++i) {
-      const Clock::time_point start = Clock::now();
-      benchmark::DoNotOptimize(work().value());
-      best = std::min<Seconds>(best, Clock::now() - start);
-    }
-    state.SetIterationTime(best.count());
+  for (std::string name; std::cin >> name;) {
+    const Clock::time_point start = Clock::now();
+    calls.at(name)();
+    const std::chrono::duration<double> seconds = Clock::now() - start;
+    std::cout << seconds.count() << '\n' << std::flush;
   }
 }
 
-void TimeConvert(benchmark::State& state) {
-  Time(state, [] { return Convert(Inputs()[0], kF8E4M3FN); });
-}
-
-void TimeQuantize(benchmark::State& state) {
-  Time(state, [] { return Quantize(Inputs()[0], {}); });
-}
-
-void TimeCompare(benchmark::State& state) {
-  Time(state,
-       [] { return Compare(Inputs()[0], Inputs()[1], {.worst_count = 5}); });
-}
-
-void TimeRun(benchmark::State& state) {
-  Time(state, [] { return Add().Run(Inputs()); });
-}
-
-void TimeScaledDot(benchmark::State& state) {
-  const Contraction dot{.lhs = Mx(Inputs()[0], "mxfp4", 1),
-                        .rhs = Mx(Inputs()[1], "mxfp4", 0),
-                        .dimensions = {{}, {}, {1}, {0}},
-                        .result_type = kF32};
-  Time(state, [&] { return Contract(dot); });
-}
-
-BENCHMARK(TimeConvert)->Arg(20)->Iterations(1)->UseManualTime();
-BENCHMARK(TimeQuantize)->Arg(20)->Iterations(1)->UseManualTime();
-BENCHMARK(TimeCompare)->Arg(4)->Iterations(1)->UseManualTime();
-BENCHMARK(TimeRun)->Arg(20)->Iterations(1)->UseManualTime();
-BENCHMARK(TimeScaledDot)->Arg(2)->Iterations(1)->UseManualTime();
-
 }  // namespace
 }  // namespace mxref
+
+int main() {
+  try {
+    mxref::Serve();
+  } catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    return 1;
+  }
+}

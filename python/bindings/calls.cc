@@ -299,11 +299,18 @@ absl::StatusOr<Rendered> CheckDot(const Contraction& dot, const Tensor& actual,
 }
 
 absl::StatusOr<std::vector<Tensor>> MakeInputsFor(
-    const Program& program, std::uint64_t seed,
-    std::optional<std::int64_t> dynamic_size, Settings& settings) {
-  return Unshared(MakeInputs(program, {.seed = seed,
-                                       .dynamic_size = dynamic_size,
-                                       .execution = settings.execution}));
+    const Program& program, std::uint64_t seed, const std::string& recipe,
+    std::optional<std::int64_t> dynamic_size,
+    const std::vector<std::pair<int, Shape>>& shapes,
+    const std::vector<std::pair<int, double>>& values, Settings& settings) {
+  InputOptions options{.seed = seed,
+                       .dynamic_size = dynamic_size,
+                       .execution = settings.execution,
+                       .shapes = {shapes.begin(), shapes.end()},
+                       .values = {values.begin(), values.end()},
+                       .run = settings.run};
+  MXREF_ASSIGN_OR_RETURN(options.recipe, ParseRecipe(recipe));
+  return Unshared(MakeInputs(program, options));
 }
 
 absl::StatusOr<std::vector<Tensor>> RunProgram(const Program& program,

@@ -87,8 +87,10 @@ absl::StatusOr<Rendered> CheckDot(const Contraction& dot, const Tensor& actual,
                                   Settings& settings);
 
 absl::StatusOr<std::vector<Tensor>> MakeInputsFor(
-    const Program& program, std::uint64_t seed,
-    std::optional<std::int64_t> dynamic_size, Settings& settings);
+    const Program& program, std::uint64_t seed, const std::string& recipe,
+    std::optional<std::int64_t> dynamic_size,
+    const std::vector<std::pair<int, Shape>>& shapes,
+    const std::vector<std::pair<int, double>>& values, Settings& settings);
 absl::StatusOr<std::vector<Tensor>> RunProgram(const Program& program,
                                                const std::vector<Input>& inputs,
                                                Settings& settings);

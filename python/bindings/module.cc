@@ -38,6 +38,8 @@ using Clock = std::chrono::steady_clock;
 // Messages name the command's flags, and may quote any bytes.
 nb::str ForPython(absl::string_view message) {
   static const std::map<std::string, std::string> kKeywords = {
+      {"--arg-shape", "shapes"},
+      {"--arg-value", "values"},
       {"--axis", "axis"},
       {"--dynamic-size", "dynamic_size"},
       {"--entry", "entry"},
@@ -46,6 +48,7 @@ nb::str ForPython(absl::string_view message) {
       {"--max-iterations", "max_iterations"},
       {"--max-memory", "mxref.set_memory_limit"},
       {"--policy", "policy"},
+      {"--recipe", "recipe"},
       {"--round", "round=True"},
       {"--shape", "shape"},
       {"--slice-k", "slice_k"},

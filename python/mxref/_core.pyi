@@ -116,7 +116,14 @@ def run_dot(dot: Dot, settings: Settings, /) -> Tensor: ...
 def check_dot(dot: Dot, actual: Tensor, settings: Settings, /) -> tuple[str, str]: ...
 def parse(text: bytes, file_name: bytes, entry: str, /) -> Program: ...
 def make_inputs(
-    program: Program, seed: int, dynamic_size: int | None, settings: Settings, /
+    program: Program,
+    seed: int,
+    recipe: str,
+    dynamic_size: int | None,
+    shapes: Sequence[tuple[int, Sequence[int]]],
+    values: Sequence[tuple[int, float]],
+    settings: Settings,
+    /,
 ) -> list[Tensor]: ...
 def run(
     program: Program, inputs: Sequence[Tensor | str], settings: Settings, /

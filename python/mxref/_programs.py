@@ -6,7 +6,7 @@ import codecs
 import dataclasses
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias, Unpack
 
@@ -18,9 +18,9 @@ from mxref._options import (
     RunOptions,
     checked_int,
     checked_str,
-    make_settings,
     optional_int,
     settings_from,
+    sizes,
     warn,
 )
 from mxref._reports import Verdict
@@ -152,18 +152,31 @@ def make_inputs(
     program: ProgramLike,
     seed: int = 0,
     *,
+    recipe: str = "realistic",
     dynamic_size: int | None = None,
-    threads: int | None = None,
+    shapes: Mapping[int, Sequence[int]] | None = None,
+    values: Mapping[int, float] | None = None,
+    **options: Unpack[RunOptions],
 ) -> tuple[NDArray[Any], ...]:
     """The inputs that `mxref run --seed` makes up, which are the same on every machine.
 
-    `dynamic_size` stands for each size that the signature leaves open.
+    `recipe` is their kind, such as "edges" or "ties". `dynamic_size` stands for each size that the
+    signature leaves open. By an argument's number, `shapes` gives its shape, and `values` the value
+    of all its elements.
     """
-    settings = make_settings(threads)
+    settings = settings_from(options, RunOptions)
+    parsed = _parsed(program)
+    last = len(parsed.arguments) - 1
     inputs = _core.make_inputs(
-        _parsed(program)._parsed,
+        parsed._parsed,
         checked_int("seed", seed, 0, 2**64 - 1),
+        checked_str("recipe", recipe),
         optional_int("dynamic_size", dynamic_size, 0),
+        [
+            (checked_int("a key of shapes", i, 0, last), sizes("a size in shapes", shape, 0))
+            for i, shape in (shapes or {}).items()
+        ],
+        [(checked_int("a key of values", i, 0, last), float(x)) for i, x in (values or {}).items()],
         settings,
     )
     return tuple(export_numpy(x, settings) for x in inputs)

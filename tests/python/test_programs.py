@@ -63,16 +63,23 @@ def test_an_assertion_that_could_hardly_fail_warns():
     assert caught[0].filename == __file__
 
 
-def test_seeded_inputs_are_those_of_the_command(tmp_path):
+@pytest.mark.parametrize("options", [{}, {"recipe": "edges"}])
+def test_seeded_inputs_are_those_of_the_command(tmp_path, options):
     program = CAPTURE / "program.mlir"
     saved = tmp_path / "inputs.npz"
-    assert command("run", program, "--seed", 7, "--save-inputs", saved).returncode == 0
-    inputs = mxref.make_inputs(program, 7)
+    flags = [f"--{key}={value}" for key, value in options.items()]
+    assert command("run", program, "--seed", 7, "--save-inputs", saved, *flags).returncode == 0
+    inputs = mxref.make_inputs(program, 7, **options)
     assert [x.dtype.name for x in inputs] == 2 * ["float8_e4m3fn"] + 2 * ["float8_e8m0fnu"]
     with np.load(saved) as expected:
         for i, x in enumerate(inputs):
             assert_same(x.view(np.uint8), expected[f"arg{i}"])
+
+
+def test_seeded_inputs_for_an_open_signature():
     assert mxref.make_inputs(identity("?xf32"), dynamic_size=3)[0].shape == (3,)
+    out, base = mxref.make_inputs(NUMBER_THE_PROGRAMS, shapes={0: (2, 3)}, values={1: 10}, grid=6)
+    assert (out.shape, base) == ((2, 3), 10)
 
 
 def test_text_and_files(tmp_path):
