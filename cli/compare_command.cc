@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "absl/strings/str_replace.h"
 #include "cli/command.h"
 #include "cli/read_flags.h"
 #include "cli/resource_flags.h"
@@ -24,6 +25,9 @@ class CompareCommand : public Command {
     flags.Option("--atol", "X", &atol_,
                  "Accept |actual - expected| <= atol + rtol * |expected|");
     flags.Option("--rtol", "X", &rtol_, "See --atol; each is 0 by default");
+    flags.Option("--bounds", "FILE", &bounds_,
+                 "Add to that limit a bound for each element, as 'mxref "
+                 "golden' writes");
     flags.Option("--worst", "N", &worst_,
                  "List the N worst elements (default: 5)");
     flags.Switch("--json", &json_, "Print one JSON object");
@@ -37,8 +41,7 @@ class CompareCommand : public Command {
         "  mxref compare dumps/ golden/ --rtol 1e-3 --html report.html\n\n"
         "With no tolerance the bits must be equal, but any NaN equals any NaN. "
         "With\n--ulp and --atol or --rtol, an element need meet only one of "
-        "the "
-        "two tests.");
+        "the two tests.");
   }
 
   absl::StatusOr<Outcome> Run() override {
@@ -69,6 +72,13 @@ class CompareCommand : public Command {
                     .execution = execution}};
     MXREF_ASSIGN_OR_RETURN(options.read, read_.Options(execution));
     MXREF_ASSIGN_OR_RETURN(options.format, read_.Format());
+    if (bounds_) {
+      // A bundle keeps the bounds of "expected0" under "bound0".
+      std::optional<std::string> key = options.key;
+      if (key) absl::StrReplaceAll({{"expected", "bound"}}, &*key);
+      MXREF_ASSIGN_OR_RETURN(options.compare.tolerance.bounds,
+                             ReadTensor(*bounds_, {.type = kF64}, key));
+    }
     return options;
   }
 
@@ -85,6 +95,7 @@ class CompareCommand : public Command {
   std::optional<std::int64_t> ulp_;
   std::optional<double> atol_;
   std::optional<double> rtol_;
+  std::optional<std::string> bounds_;
   std::int64_t worst_ = 5;
   bool json_ = false;
   std::optional<std::string> html_;

@@ -224,8 +224,9 @@ void Judge(const BlockInput& input, const Tolerance& tolerance, Isa isa,
       const double relative = error / size;
       const bool beyond_ulp = block.ulp[i] > max_ulp;
       const bool within = error <= atol + rtol * size + bounds[i];
-      const bool mismatch =
-          (beyond_ulp & !within) | ((block.flags[i] & failing) != 0);
+      const bool fails = (block.flags[i] & failing) != 0;
+      const bool bounded = bounds[i] <= std::numeric_limits<double>::max();
+      const bool mismatch = (beyond_ulp & !within) | (fails & bounded);
       block.flags[i] |=
           kept &
           (If(beyond_ulp, kBeyondUlp) | If(error > atol, kBeyondAtol) |
@@ -307,8 +308,8 @@ void Totals::Merge(const Totals& other) {
 }
 
 template <typename Word>
-Verdict CompareBlock(const BlockInput& input, const Tolerance& tolerance, Isa isa,
-                  Block<Word>& block, Totals& totals) {
+Verdict CompareBlock(const BlockInput& input, const Tolerance& tolerance,
+                     Isa isa, Block<Word>& block, Totals& totals) {
   const bool complex = input.type.is_complex();
   const ElementType part = complex ? input.type.format() : input.type;
   const std::int64_t parts = complex ? 2 * input.count : input.count;
@@ -335,9 +336,9 @@ Verdict CompareBlock(const BlockInput& input, const Tolerance& tolerance, Isa is
 }
 
 template Verdict CompareBlock(const BlockInput&, const Tolerance&, Isa,
-                           Block<std::uint32_t>&, Totals&);
+                              Block<std::uint32_t>&, Totals&);
 template Verdict CompareBlock(const BlockInput&, const Tolerance&, Isa,
-                           Block<std::uint64_t>&, Totals&);
+                              Block<std::uint64_t>&, Totals&);
 
 }  // namespace mxref::compare
 

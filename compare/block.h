@@ -94,8 +94,8 @@ void PrefetchNext(const BlockInput& input, const std::byte* data);
 // Fills `block`, and adds it to `totals`. Of a block in which nothing differs,
 // only `count` and `any` are meaningful.
 template <typename Word>
-Verdict CompareBlock(const BlockInput& input, const Tolerance& tolerance, Isa isa,
-                  Block<Word>& block, Totals& totals);
+Verdict CompareBlock(const BlockInput& input, const Tolerance& tolerance,
+                     Isa isa, Block<Word>& block, Totals& totals);
 
 }  // namespace mxref::compare
 

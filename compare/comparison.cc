@@ -292,6 +292,11 @@ absl::Status CheckOptions(const TensorType& type,
                    tolerance.bounds->type().ToString(),
                    ShapeToString(type.shape));
   }
+  if (tolerance.bounds &&
+      !std::ranges::all_of(tolerance.bounds->span<double>(),
+                           [](double bound) { return bound >= 0; })) {
+    return Invalid("a bound is negative or NaN");
+  }
   if (options.worst_count < 0 || options.worst_count > kMaxWorstCount) {
     return Invalid("0 to %d worst elements can be listed, not %d",
                    kMaxWorstCount, options.worst_count);

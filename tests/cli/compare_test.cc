@@ -38,6 +38,23 @@ TEST(CompareCommand, Tolerances) {
   EXPECT_TRUE(Gives({a, e, "--ulp", "-1"}, 2, "--ulp"));
 }
 
+TEST(CompareCommand, ABoundForEachElement) {
+  const ScratchFolder folder;
+  const std::string a = folder.Write("a.txt", "f16[3] {1.5, nan, 3.5}");
+  const std::string e = folder.Write("e.txt", "1 2 3");
+  const auto bounds = [&](const char* text) {
+    return std::vector<std::string>{a, e, "--bounds",
+                                    folder.Write("b.txt", text)};
+  };
+  EXPECT_TRUE(Gives(bounds("0.5 inf 0.5"), 0, "their bounds"));
+  EXPECT_TRUE(Gives(bounds("0.5 1e300 0.25"), 1, "MISMATCH: 2 of 3"));
+  EXPECT_TRUE(Gives(bounds("0.5 -1 0.5"), 2, "negative"));
+  EXPECT_TRUE(Gives(bounds("0.5 1"), 2, "in the shape"));
+  const std::string bits = folder.Write("bits.txt", "u16[2] {1, 2}");
+  EXPECT_TRUE(
+      Gives({bits, bits, "--bounds", folder.Path("b.txt")}, 2, "give --type"));
+}
+
 TEST(CompareCommand, OneFileSuppliesWhatTheOtherLacks) {
   const std::string typed = Data("e2m1.torch.safetensors");
   for (const char* form : {"raw.bin", "packed.bin", "packed.npy", "clean.npy",

@@ -80,7 +80,7 @@ Comparison ComparePlainly(const Tensor& actual, const Tensor& expected,
     const bool tolerated = (tolerance.ulp && plain.ulp <= *tolerance.ulp) ||
                            (tolerance.limits_error() &&
                             plain.error <= atol + rtol * plain.size + bound);
-    const bool mismatch = lost || (differs && !tolerated);
+    const bool mismatch = lost ? !std::isinf(bound) : differs && !tolerated;
     ++result.elements;
     result.differing += differs;
     result.mismatches += mismatch;
@@ -161,6 +161,7 @@ TEST(Compare, EqualsAPlainLoopOnEveryType) {
   const Shape shape = {7, 601};
   Tensor bounds = Must(Tensor::Zeros(kF64, shape));
   for (int i = 0; i < bounds.size(); ++i) bounds.SetDouble(i, i % 5 * 0.7);
+  for (int i = 0; i < bounds.size(); i += 3) bounds.SetDouble(i, HUGE_VAL);
   const std::vector<Tolerance> tolerances = {
       {}, {.ulp = 2}, {.atol = 0.6, .rtol = 0.3}, {.ulp = 1, .bounds = bounds}};
   for (const ElementType type : types) {

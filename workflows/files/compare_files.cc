@@ -112,6 +112,11 @@ absl::Status ComparePair(const std::string& name, const TensorSource& actual,
   MXREF_ASSIGN_OR_RETURN(const workflows::TensorPair pair,
                          OpenPair(actual, expected, options.read));
   const TensorType& type = pair.expected->type();
+  if (options.compare.tolerance.bounds && !options.read.type &&
+      (type.element == kU8 || type.element == kU16)) {
+    return Invalid("bounds apply to values, and %s may be bits; give --type",
+                   type.element.name());
+  }
   MXREF_ASSIGN_OR_RETURN(const auto comparator,
                          Comparator::Create(type, options.compare));
   const std::int64_t size = ElementCount(type.shape);
@@ -170,6 +175,9 @@ absl::StatusOr<Report> CompareSides(const Side& actual_side,
                                     const CompareFilesOptions& options) {
   Report report{actual_side.path, expected_side.path};
   if (actual_side.tensors.size() > 1 || expected_side.tensors.size() > 1) {
+    if (options.compare.tolerance.bounds) {
+      return Invalid("bounds are for one tensor; pick it with --key");
+    }
     MXREF_RETURN_IF_ERROR(
         CompareByName(actual_side, expected_side, options, report));
     return report;

@@ -8,8 +8,8 @@
 // Distances count the steps between two values of the tensors' own type: units
 // in the last place (ULP) for floats, ones for integers, and the larger of both
 // parts for complex numbers. Any NaN equals any NaN. A NaN or an infinity that
-// is not on both sides is a mismatch under every tolerance, and has no
-// distance.
+// is not on both sides has no distance, and is a mismatch unless its bound is
+// infinite.
 
 #ifndef MXREF_COMPARE_COMPARISON_H_
 #define MXREF_COMPARE_COMPARISON_H_
