@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "mxref/numerics/convert.h"
 #include "mxref/numerics/cpu_backend.h"
+#include "tests/support/faults.h"
 #include "tests/support/testing.h"
 
 namespace mxref::testing {
@@ -22,8 +23,7 @@ Target H100(std::int64_t slice_k = 0) {
   return target;
 }
 
-// A rows x K by columns x K product, whose faults are planted element by
-// element, with none of the code that looks for them.
+// A rows x K by columns x K product.
 class Product {
  public:
   Product(int seed, FloatFormat format, bool scaled, double mean = 0)
@@ -45,26 +45,7 @@ class Product {
   }
 
   Tensor Output(const std::string& fault) {
-    Contraction faulty = dot;
-    Misread(fault, Pick(0, 1) == 0 ? faulty.lhs : faulty.rhs);
-    if (fault == "narrow-accumulator") return NarrowSums(32 * Pick(1, 2));
-    if (fault == "output-truncated") faulty.result_type = kF32;
-    Tensor sums = Must(ContractOn(H100(32 * Pick(0, 4)), faulty));
-    const Tensor right = Must(sums.Clone());
-    const std::int64_t rows = sums.shape()[0];
-    const std::int64_t columns = sums.shape()[1];
-    for (std::int64_t i = 0; i < sums.size(); ++i) {
-      if (fault == "output-truncated")
-        sums.SetCode(i, right.GetCode(i) & 0xffff0000);
-      if (fault == "output-transposed") {
-        sums.SetCode(i % columns * rows + i / columns, right.GetCode(i));
-      }
-      if (fault == "tile-unwritten" && i / columns / 8 == 1 &&
-          i % columns / 16 == 1) {
-        sums.SetCode(i, right.GetCode(i * 7 % 101));
-      }
-    }
-    return Must(Convert(sums, dot.result_type));
+    return FaultyOutput(dot, fault, random_);
   }
 
   Contraction dot = {.dimensions = {{}, {}, {1}, {1}}, .result_type = kF32};
@@ -72,51 +53,6 @@ class Product {
  private:
   std::int64_t Pick(int low, int high) {
     return low + random_() % (high - low + 1);
-  }
-
-  void Misread(const std::string& fault, ScaledTensor& operand) {
-    const Tensor values = operand.values;
-    const std::int64_t depth = values.shape()[1];
-    const std::int64_t kept = depth - Pick(1, 40);
-    operand.values = Must(Tensor::Zeros(
-        fault == "format-confusion" ? kF8E5M2 : values.element_type(),
-        values.shape()));
-    for (std::int64_t i = 0; i < values.size(); ++i) {
-      if (fault == "k-tail-dropped" && i % depth >= kept) continue;
-      operand.values.SetCode(
-          i, values.GetCode(fault == "nibble-order" ? i ^ 1 : i));
-    }
-    if (!operand.scale) return;
-    const Tensor scale = *operand.scale;
-    operand.scale = Must(scale.Clone());
-    for (std::int64_t i = 0; i < scale.size(); ++i) {
-      const std::int64_t transposed =
-          i % (depth / 32) * scale.shape()[0] + i / (depth / 32);
-      if (fault == "scales-ignored") operand.scale->SetCode(i, 127);
-      if (fault == "scale-bias")
-        operand.scale->SetCode(i, scale.GetCode(i) + 1);
-      if (fault == "scale-layout")
-        operand.scale->SetCode(i, scale.GetCode(transposed));
-    }
-  }
-
-  Tensor NarrowSums(std::int64_t step) const {
-    const std::int64_t depth = dot.lhs.values.shape()[1];
-    const std::int64_t columns = dot.rhs.values.shape()[0];
-    const std::vector<double> a = Values(dot.lhs.values);
-    const std::vector<double> b = Values(dot.rhs.values);
-    Tensor sums =
-        Must(Tensor::Zeros(kBF16, {dot.lhs.values.shape()[0], columns}));
-    for (std::int64_t i = 0; i < sums.size(); ++i) {
-      for (std::int64_t first = 0; first < depth; first += step) {
-        double sum = sums.GetDouble(i);
-        for (std::int64_t k = first; k < std::min(first + step, depth); ++k) {
-          sum += a[i / columns * depth + k] * b[i % columns * depth + k];
-        }
-        sums.SetDouble(i, sum);
-      }
-    }
-    return Must(Convert(sums, dot.result_type));
   }
 
   std::mt19937 random_;

@@ -8,7 +8,7 @@ add_test(NAME manual_commands COMMAND Python3::Interpreter -B
   ${CMAKE_CURRENT_SOURCE_DIR}/run_examples.py $<TARGET_FILE:mxref>)
 
 # Each C++ example of these pages becomes a test, with its includes on top.
-foreach(page IN ITEMS chips compare library programs)
+foreach(page IN ITEMS chips compare golden library programs)
   set(file ${PROJECT_SOURCE_DIR}/docs/${page}.md)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
   file(READ ${file} rest)

@@ -21,9 +21,8 @@ int FloorLog2(double magnitude) {
 // Elements of over 8 bits need no such range, and are brought to about 1.
 double ScaleFor(double largest, const ElementType& element,
                 const FloatFormat& scale, Scales scales) {
-  const double limit = element.bits() > 8 && element.is_float()
-                           ? 1
-                           : LargestOf(element);
+  const double limit =
+      element.bits() > 8 && element.is_float() ? 1 : LargestOf(element);
   const bool is_power = scales == Scales::kPowersOfTwo || scale == kF8E8M0FNU;
   const double wanted =
       is_power ? std::ldexp(1, FloorLog2(largest) - FloorLog2(limit))
@@ -137,7 +136,8 @@ void Draft::Quantize(const Argument& argument, const Reals& reals,
     for (const Id id : Ids(argument)) {
       const Id scale = argument.scales[id - argument.first];
       if (scale == 0) continue;
-      largest[scale - low] = std::max(largest[scale - low], std::abs(reals[id]));
+      largest[scale - low] =
+          std::max(largest[scale - low], std::abs(reals[id]));
     }
     const ElementType element =
         argument.is_divided ? NarrowestType(argument) : argument.element;

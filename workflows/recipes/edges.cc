@@ -35,11 +35,22 @@ void AddEdgesOfTarget(const FloatFormat& format, std::vector<Edge>& edges) {
   const double normal = LeastNormal(format);
   const double tie = 1 + ulp / 2;
   const double next_tie = format.mantissa_bits == 0 ? 3 : tie + ulp;
-  for (const auto& [value, steps] : std::initializer_list<std::pair<double, int>>{
-           {2 * largest, 0}, {tie, 0}, {next_tie, 0}, {tie, 1}, {next_tie, -1},
-           {1.25 * least, 0}, {least / 2, 0}, {least / 2, 1}, {least / 4, 0},
-           {1.5 * least, 0}, {normal - least / 2, 0}, {largest, 0}, {limit, 0},
-           {limit, -1}, {limit, 1}}) {
+  for (const auto& [value, steps] :
+       std::initializer_list<std::pair<double, int>>{{2 * largest, 0},
+                                                     {tie, 0},
+                                                     {next_tie, 0},
+                                                     {tie, 1},
+                                                     {next_tie, -1},
+                                                     {1.25 * least, 0},
+                                                     {least / 2, 0},
+                                                     {least / 2, 1},
+                                                     {least / 4, 0},
+                                                     {1.5 * least, 0},
+                                                     {normal - least / 2, 0},
+                                                     {largest, 0},
+                                                     {limit, 0},
+                                                     {limit, -1},
+                                                     {limit, 1}}) {
     edges.push_back({value, true, steps});
   }
 }
@@ -84,10 +95,11 @@ void SetEdge(Draft& draft, Id id, const std::vector<Edge>& edges,
   }
 }
 
-// The first three are the smallest, the largest and NaN.
+// The first three are the smallest, the largest and NaN. Two lie just outside
+// f16, to which a lowering may cast a scale.
 double ScaleEdge(const ElementType& type, std::int64_t turn) {
   const double edges[] = {SmallestOf(type), LargestOf(type), kNan, 0,
-                          0x1p-20,          0x1p20,          -1.5};
+                          0x1p-25,          0x1p16,          -1.5};
   return edges[turn % std::ssize(edges)];
 }
 
@@ -110,7 +122,8 @@ void SprinkleInto(Draft& draft, const Argument& argument,
       std::clamp<std::int64_t>(ordinary / (3 * std::ssize(edges)), 2, 16);
   std::int64_t turns[2] = {0, 0};
   for (const Id id : Ids(argument)) {
-    if (IsPicked(draft.Random(2), argument, id, stride)) {
+    // Under an odd scale, ordinary values would all vanish or overflow.
+    if (has_odd_scale(id) || IsPicked(draft.Random(2), argument, id, stride)) {
       SetEdge(draft, id, edges, turns[has_odd_scale(id)]++);
     }
   }
@@ -172,9 +185,10 @@ void MakeOdd(Draft& draft, const std::vector<Id>& ids, Oddity oddity) {
 void MakeOddLines(Draft& draft) {
   using enum Oddity;
   constexpr Oddity kTurns[] = {
-      kSomeTiny,   kAllTiny,       kOneNan,   kAllZero,    kOneInfinity, kOneLargest,
-      kLeastScale, kGreatestScale, kNanScale, kAllLargest, kSomeTiny,    kSomeTiny,
-      kAllTiny,    kSomeTiny,      kSomeTiny, kSomeTiny};
+      kSomeTiny,    kAllTiny,    kOneNan,     kAllZero,
+      kOneInfinity, kOneLargest, kLeastScale, kGreatestScale,
+      kNanScale,    kAllLargest, kSomeTiny,   kSomeTiny,
+      kAllTiny,     kSomeTiny,   kSomeTiny,   kSomeTiny};
   const Survey& survey = draft.survey();
   std::vector<std::int64_t> turns(survey.arguments.size());
   const auto make_odd = [&](const std::vector<Id>& ids) {
@@ -189,7 +203,8 @@ void MakeOddLines(Draft& draft) {
     const Argument& argument = survey.arguments[i];
     if (turns[i] > 0 || !IsData(argument) || argument.count < 2) continue;
     const Shape& shape = draft.ShapeOf(i);
-    const std::int64_t length = shape.size() < 2 ? argument.count : shape.back();
+    const std::int64_t length =
+        shape.size() < 2 ? argument.count : shape.back();
     std::vector<Id> row;
     for (const Id id : Ids(argument)) {
       row.push_back(id);

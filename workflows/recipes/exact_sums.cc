@@ -33,7 +33,8 @@ void Fill(Draft& draft, const Variety& variety) {
         if (argument.is_scale || argument.count == 1) {
           const auto shift =
               static_cast<int>(random.Uniform(id, 1, variety.scales));
-          draft.Set(id, std::ldexp(1, argument.element.is_float() ? -shift : 1));
+          draft.Set(id,
+                    std::ldexp(1, argument.element.is_float() ? -shift : 1));
           continue;
         }
         const bool is_drawn = random.Uniform(-id, 1, variety.sparsity) == 1;

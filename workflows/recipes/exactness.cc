@@ -14,7 +14,6 @@
 
 #include "compare/bounds/sums.h"
 #include "mxref/numerics/chip.h"
-
 #include "numerics/contraction/layout.h"
 #include "workflows/recipes/shadow.h"
 
@@ -60,9 +59,9 @@ struct Terms {
   // Subnormals may be flushed, so they do not count.
   bool Fit(const FloatFormat& format, int bits = kTotalBits) const {
     bits = std::min({bits, format.precision(), kTotalBits});
-    return total == 0 ||
-           (unit >= format.min_exponent() && total < std::ldexp(1, unit + bits) &&
-            total < std::ldexp(1, format.max_exponent()));
+    return total == 0 || (unit >= format.min_exponent() &&
+                          total < std::ldexp(1, unit + bits) &&
+                          total < std::ldexp(1, format.max_exponent()));
   }
 
   int unit = kNoUnit;
@@ -146,7 +145,8 @@ class Prover : public ShadowBackend {
     if (x.element_type().is_complex()) {
       return Fail("computes with complex numbers", false);
     }
-    if (HasRounded(x)) return Fail("uses a value that may not have been rounded");
+    if (HasRounded(x))
+      return Fail("uses a value that may not have been rounded");
     if (is_summed && !IsFinite(x)) return Fail("meets Inf or NaN");
     return absl::OkStatus();
   }
@@ -264,9 +264,11 @@ class Prover : public ShadowBackend {
     for (std::int64_t i = 0; i < magnitudes.size(); ++i) {
       Terms terms = Terms::Of(operand.values.GetDouble(i));
       const bool is_subnormal =
-          terms.total != 0 && terms.total < std::ldexp(1, format.min_exponent());
+          terms.total != 0 &&
+          terms.total < std::ldexp(1, format.min_exponent());
       if (is_subnormal || !terms.Fit(kF32, format.precision())) {
-        return Fail("has an operand that is subnormal, or too precise for tf32");
+        return Fail(
+            "has an operand that is subnormal, or too precise for tf32");
       }
       if (operand.scale) {
         const double scale = operand.scale->GetDouble(layout.scales.depth[i]);

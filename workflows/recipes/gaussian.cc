@@ -15,7 +15,7 @@ namespace {
 constexpr std::int64_t kChunk = 2048;
 
 double DrawOne(const ElementType& type, Port::Role role, double deviation,
- const RandomStream& random, std::int64_t i) {
+               const RandomStream& random, std::int64_t i) {
   if (role == Port::Role::kScale) {
     // Sixty-four steps in each of six binades.
     const std::int64_t step = random.Uniform(i, 0, 6 * 64 - 1);
@@ -41,8 +41,8 @@ absl::StatusOr<Tensor> Draw(const TensorType& type, Port::Role role,
                             const Execution& execution) {
   MXREF_ASSIGN_OR_RETURN(Tensor tensor,
                          Tensor::Uninitialized(type.element, type.shape));
-  const ElementType part = 
- type.element.is_complex() ? type.element.format() : type.element;
+  const ElementType part =
+      type.element.is_complex() ? type.element.format() : type.element;
   const double deviation =
       part.is_float() && part.bits() < 8
           ? ToDouble(part.format(), part.format().max_finite_code()) / 3

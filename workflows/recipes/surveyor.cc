@@ -55,7 +55,8 @@ absl::StatusOr<Words> Surveyor::Follow(const Primitive& primitive,
                                        std::span<const Tensor> operands,
                                        const Tensor& result) {
   const auto* reduce = std::get_if<primitive::Reduce>(&primitive);
-  survey_.has_reduction |= reduce != nullptr && !result.element_type().is_bool();
+  survey_.has_reduction |=
+      reduce != nullptr && !result.element_type().is_bool();
   if (std::ranges::all_of(
           operands, [](const Tensor& x) { return Words::Of(x).empty(); })) {
     return Words();
@@ -106,8 +107,8 @@ absl::StatusOr<Words> Surveyor::Unpack(const Tensor& x, const Tensor& result) {
   const ElementType& from = x.element_type();
   const ElementType& to = result.element_type();
   const Words packed = Words::Of(x);
-  if (from == to || (from.is_integer() && to.is_integer() &&
-                     from.bits() == to.bits())) {
+  if (from == to ||
+      (from.is_integer() && to.is_integer() && from.bits() == to.bits())) {
     return packed;
   }
   if (!from.is_integer() || !to.is_float() || from.bits() % to.bits() != 0) {
@@ -178,8 +179,8 @@ Origin Surveyor::Multiply(Origin x, Origin y) {
       return value;
     }
     const Id id = value.element();
-    if (id != 0 && (MayScale(id, factor.factor(0)) ||
-                    MayScale(id, factor.factor(1)))) {
+    if (id != 0 &&
+        (MayScale(id, factor.factor(0)) || MayScale(id, factor.factor(1)))) {
       Pair(id, ScaleIn(factor));
       return value;
     }

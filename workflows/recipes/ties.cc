@@ -37,8 +37,8 @@ Range RangeOf(const Survey& survey, const Line& line) {
   const Range scales = RangeOf(survey.Of(scale).element);
   const int top = argument.element.bits() > 8 ? 0 : own.high;
   if (scale == survey.ScaleOf(line.ids.back())) {
-    const int high = std::clamp(own.width() / 2, scales.low + top,
-                                scales.high + top);
+    const int high =
+        std::clamp(own.width() / 2, scales.low + top, scales.high + top);
     return {high - (top - own.low), high};
   }
   return {scales.low + top, scales.high + top};
@@ -138,8 +138,7 @@ bool MakeConversionTies(Draft& draft, const Argument& argument) {
   for (const Id id : Ids(argument)) {
     const FloatFormat& target = targets[id % targets.size()];
     const double scale = draft.ScaleOf(id);
-    const double sign =
-        target.has_sign && random.Bits(-id) % 2 == 0 ? -1 : 1;
+    const double sign = target.has_sign && random.Bits(-id) % 2 == 0 ? -1 : 1;
     const auto is_held = [&](std::uint64_t code) {
       const double tie = sign * TieAbove(target, code);
       const double value = argument.is_divided ? tie * scale : tie / scale;

@@ -102,6 +102,8 @@ TEST_F(RunCommand, ASeedGivesTheSamePlausibleInputsEverywhere) {
   RunMxref({"run", dot, "--seed", "7", "--save-inputs", second, "--threads",
             "1", "--isa", "portable"});
   EXPECT_EQ(FileContents(first), FileContents(second));
+  RunMxref({"run", dot, "--seed", "7", "--recipe", "gaussian", "--save-inputs",
+            first});
   for (const double scale : Values(Must(ReadTensor(first, {}, "arg2")))) {
     ASSERT_TRUE(scale >= 0.0625 && scale <= 4) << scale;
   }
