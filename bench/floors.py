@@ -11,6 +11,7 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
+import ceilings
 import compare
 import contraction
 import conversion
@@ -44,7 +45,7 @@ def main() -> None:
         "--only",
         nargs="+",
         choices=SECTIONS,
-        default=list(SECTIONS),
+        default=[name for name in SECTIONS if ceilings.has_avx512() or "avx2" not in name],
         metavar="SECTION",
         help=f"some of: {', '.join(SECTIONS)}",
     )

@@ -98,7 +98,7 @@ void Solve(const Problem& problem) {
     SolveThin(problem);
   } else if (side >= kLeastIntegerSide &&
              problem.depth() >= kLeastIntegerDepth &&
-             HasIntegerKernel(problem.execution.isa, 16)) {
+             HasIntegerKernels(problem.execution.isa)) {
     SolveLargeBatches(problem);
   } else {
     SolveInF64(problem, 0, problem.batches());

@@ -72,15 +72,17 @@ class IntegerBlock {
  private:
   void MultiplyDense() {
     const std::int64_t rows = RoundUp(block_.rows, kPanel);
+    const bool never_carries =
+        bits_ == 8 && !HasShortSums(problem_.execution.isa, bits_);
     for (std::int64_t row = 0; row < rows; ++row) {
       // What the bias of the rhs will add.
-      const double excess = bits_ == 8 ? 128 * lhs_.totals()[row] : 0;
+      const double excess = never_carries ? 128 * lhs_.totals()[row] : 0;
       std::fill_n(low_ + row * kStride, kStride,
                   static_cast<std::int32_t>(-excess));
     }
     if (bits_ == 16) std::fill_n(high_, rows * kStride, 0);
     const std::int64_t carry_words =
-        bits_ == 8 ? kPieceWords : IntegerRows::SafeDepth(lhs_, rhs_) / 2;
+        never_carries ? kPieceWords : IntegerRows::SafeDepth(lhs_, rhs_) * bits_ / 32;
     for (std::int64_t word = 0; word < words_; word += kPieceWords) {
       for (std::int64_t column = 0; column < block_.columns;
            column += 2 * kPanel) {
@@ -93,6 +95,7 @@ class IntegerBlock {
                             .carry_words = carry_words,
                             .low = low_ + row * kStride + column,
                             .high = high_ + row * kStride + column,
+                            .excesses = lhs_.excesses(4 * word, row),
                             .row_stride = kStride});
         }
       }

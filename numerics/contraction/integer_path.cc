@@ -56,7 +56,6 @@ class Section {
   }
 
   bool SolveIn(int bits) {
-    if (!HasIntegerKernel(problem_.execution.isa, bits)) return false;
     const std::int64_t words = IntegerRows::PackedWords(problem_.depth(), bits);
     const absl::StatusOr<Allocation> memory =
         AllocateMemory(groups_.size() * words * sizeof(std::int32_t));

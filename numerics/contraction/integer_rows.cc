@@ -10,14 +10,17 @@
 namespace mxref::contraction {
 namespace {
 
-// The shortest run of depth after which sums are carried.
-constexpr std::int64_t kShortestRun = 16;
-// What an int32 has room for above 16 bits.
-constexpr double kRoom = 0x1p31 - 0x1p17;
+// What a short sum has room for, or an int32 above 16 bits.
+constexpr double Room(int value_bits) {
+  return value_bits == 7 ? 0x1p15 - 1 : 0x1p31 - 0x1p17;
+}
 
 // A row's unit puts its typical value between half of this and this. Finer
 // units leave a smaller remainder, but need carrying more often.
-constexpr double TypicalInteger(int bits) { return bits == 8 ? 40 : 4700; }
+constexpr double TypicalInteger(int value_bits) {
+  if (value_bits == 16) return 4700;
+  return value_bits == 8 ? 40 : 16;
+}
 // Beyond this share, the remainder costs more than wider elements do.
 constexpr double LargestShare(int bits) { return bits == 8 ? 0.005 : 0.06; }
 // A NaN or an Inf costs as much as this many remainders.
@@ -60,7 +63,7 @@ bool IntegerRows::ForEachTile(Visit visit) {
       ReadTile(problem_, operand_, Batches(batch_, 1), Depths(k, depth),
                Rows(rows_.begin + row, count), kTileSide, tile);
       std::fill(tile + depth * kTileSide, tile + kTileSide * kTileSide, 0);
-      if (!visit(tile, k, row, kTileSide)) return false;
+      if (!visit(tile, k, row)) return false;
     }
   }
   return true;
@@ -69,17 +72,16 @@ bool IntegerRows::ForEachTile(Visit visit) {
 void IntegerRows::Survey() {
   const Isa isa = problem_.execution.isa;
   summaries_.Reset(kGroupRows);
-  ForEachTile([&](const double* tile, std::int64_t, std::int64_t row,
-                  std::int64_t width) {
-    summaries_.AddTile(isa, tile, kTileSide, row, width);
+  ForEachTile([&](const double* tile, std::int64_t, std::int64_t row) {
+    summaries_.AddTile(isa, tile, kTileSide, row, kTileSide);
     Dispatch(isa, [&]() MXREF_KERNEL {
-      for (std::int64_t i = 0; i < width; i += kLanes) {
+      for (std::int64_t i = 0; i < kTileSide; i += kLanes) {
         Doubles lowest = Load(&lowest_[row + i]);
         Doubles highest = Load(&highest_[row + i]);
         Longs non_zeros = {};
         Longs logs = {};  // The high bits of an f64 are nearly its logarithm.
         for (std::int64_t k = 0; k < kTileSide; ++k) {
-          const Doubles value = FiniteOrZero(Load(tile + k * width + i));
+          const Doubles value = FiniteOrZero(Load(tile + k * kTileSide + i));
           const Longs log = BitsOf(Abs(value)) >> 40;
           lowest = Min(lowest, value);
           highest = Max(highest, value);
@@ -99,23 +101,23 @@ void IntegerRows::Survey() {
   summaries_.Finish();
 }
 
-bool IntegerRows::HoldsWhole(std::int64_t row, int bits) const {
-  const double limit = summaries_.quanta()[row] * (1 << (bits - 1));
+bool IntegerRows::HoldsWhole(std::int64_t row, int value_bits) const {
+  const double limit = summaries_.quanta()[row] * (1 << (value_bits - 1));
   return lowest_[row] >= -limit && highest_[row] < limit;
 }
 
 std::int64_t IntegerRows::CountInt8Rows() const {
   std::int64_t count = 0;
   for (std::int64_t row = 0; row < rows_.count; ++row) {
-    if (HoldsWhole(row, 8)) ++count;
+    if (HoldsWhole(row, ValueBits(8))) ++count;
   }
   return count;
 }
 
-double IntegerRows::ChooseUnit(std::int64_t row, int bits) const {
+double IntegerRows::ChooseUnit(std::int64_t row, int value_bits) const {
   const double quantum = summaries_.quanta()[row];
   if (non_zeros_[row] == 0) return 1;
-  if (bits == 8 && HoldsWhole(row, bits)) return quantum;
+  if (value_bits <= 8 && HoldsWhole(row, value_bits)) return quantum;
   // Outliers sway the geometric mean far less than the root mean square.
   const auto geometric_mean = std::bit_cast<double>(
       static_cast<std::int64_t>(log_sums_[row] / non_zeros_[row]) << 40);
@@ -123,31 +125,33 @@ double IntegerRows::ChooseUnit(std::int64_t row, int bits) const {
       std::min(summaries_.norms()[row] / std::sqrt(non_zeros_[row]),
                2.5 * geometric_mean);
   return std::max(quantum,
-                  std::ldexp(2, std::ilogb(typical / TypicalInteger(bits))));
+                  std::ldexp(2, std::ilogb(typical / TypicalInteger(value_bits))));
 }
 
-// Packs a tile's depth of kLanes rows, and sets bit k of a row's `misfits` if
+// Packs kLanes rows of the tile at `depth`, and sets bit k of a row's `misfits` if
 // its element k is left out.
-template <int kBits>
+template <int kValueBits>
 MXREF_INLINE void IntegerRows::PackLanes(const double* values,
-                                         std::int64_t width, std::int64_t row,
+                                         std::int64_t depth, std::int64_t row,
                                          std::int32_t* words,
                                          std::uint64_t* misfits) {
+  constexpr int kBits = std::max(kValueBits, 8);
   constexpr int kPerWord = 32 / kBits;
   constexpr int kRunWords = kShortestRun / kPerWord;
-  constexpr double kLimit = 1 << (kBits - 1);
+  constexpr double kLimit = 1 << (kValueBits - 1);
   // Adding it rounds to an integer, and leaves that in the low bits.
   constexpr double kShifter = 0x1.8p52;
   const Doubles per_unit = 1 / Load(&units_[row]);
   Longs left_out = {};
-  Doubles total = {};
+  Doubles total = Load(&totals_[row]);
   Doubles squares[kTileSide / kShortestRun];
   for (int run = 0; run < kTileSide / kShortestRun; ++run) {
     Longs packed[kRunWords] = {};
     Longs run_left_out = {};
+    Doubles run_total = {};
     Doubles square = {};
 #pragma GCC unroll 16
-    for (int k = 0; k < kShortestRun; ++k, values += width) {
+    for (int k = 0; k < kShortestRun; ++k, values += kTileSide) {
       const Doubles value = Load(values) * per_unit;
       const Doubles shifted =
           Min(Max(value, Splat(-kLimit)), Splat(kLimit - 1)) + kShifter;
@@ -157,14 +161,21 @@ MXREF_INLINE void IntegerRows::PackLanes(const double* values,
       word = fits ? word | (integer << (k % kPerWord * kBits)) : word;
       run_left_out = fits ? run_left_out : run_left_out | (1 << k);
       if constexpr (kBits == 8) {
-        total = fits ? total + value : total;
-      } else {
+        run_total = fits ? run_total + value : run_total;
+      }
+      if constexpr (kValueBits != 8) {
         square = fits ? square + value * value : square;
       }
     }
     // A run that could overflow all by itself goes to the remainder whole.
-    const Longs safe = square <= kRoom;
+    const Longs safe = square <= Room(kValueBits);
     squares[run] = safe ? square : Doubles{};
+    total += safe ? run_total : Doubles{};
+    if constexpr (kValueBits == 7) {
+      using Shorts = std::uint16_t __attribute__((vector_size(2 * kLanes)));
+      Store(__builtin_convertvector(__builtin_convertvector(128 * total, Ints), Shorts),
+            &excesses_[(depth / kShortestRun + run + 1) * kGroupRows + row]);
+    }
     left_out |= (safe ? run_left_out : Longs{} + 0xffff)
                 << (run * kShortestRun);
     for (int i = 0; i < kRunWords; ++i, words += kPanel) {
@@ -172,7 +183,7 @@ MXREF_INLINE void IntegerRows::PackLanes(const double* values,
     }
   }
   Store(left_out, misfits);
-  Store(Load(&totals_[row]) + total, &totals_[row]);
+  Store(total, &totals_[row]);
   const Doubles halves[2] = {squares[0] + squares[1], squares[2] + squares[3]};
   const Doubles largest[3] = {
       Max(Max(squares[0], squares[1]), Max(squares[2], squares[3])),
@@ -211,15 +222,18 @@ void IntegerRows::SortRemainders() {
 }
 
 bool IntegerRows::Pack(int bits, bool biased, std::int32_t* panels) {
+  value_bits_ = ValueBits(bits);
   for (std::int64_t row = 0; row < kGroupRows; ++row) {
     if (summaries_.norms()[row] == kInfinity) return false;
-    units_[row] = ChooseUnit(row, bits);
+    units_[row] = ChooseUnit(row, value_bits_);
   }
   panels_ = panels;
   panel_stride_ = PanelStride(problem_.depth(), bits);
   bias_ = biased && bits == 8 ? static_cast<std::int32_t>(0x80808080) : 0;
   totals_ = remainder_norms_ = {};
   run_squares_ = {};
+  const std::int64_t runs = RoundUp(problem_.depth(), kTileSide) / kShortestRun;
+  excesses_.assign(value_bits_ == 7 ? (runs + 1) * kGroupRows : 0, 0);
   has_nan_ = {};
   remainders_.clear();
   non_finite_.clear();
@@ -228,21 +242,22 @@ bool IntegerRows::Pack(int bits, bool biased, std::int32_t* panels) {
       static_cast<double>(std::max(rows_.count, kTileSide) * problem_.depth());
 
   const bool sparse = ForEachTile([&](const double* tile, std::int64_t k,
-                                      std::int64_t first, std::int64_t width) {
+                                      std::int64_t first) {
     std::uint64_t misfits[kTileSide];
     Dispatch(problem_.execution.isa, [&]() MXREF_KERNEL {
-      for (std::int64_t i = 0; i < width; i += kLanes) {
+      for (std::int64_t i = 0; i < kTileSide; i += kLanes) {
         const std::int64_t row = first + i;
         std::int32_t* words = panels + row / kPanel * panel_stride_ +
                               k * bits / 32 * kPanel + row % kPanel;
-        if (bits == 8) PackLanes<8>(tile + i, width, row, words, misfits + i);
-        if (bits == 16) PackLanes<16>(tile + i, width, row, words, misfits + i);
+        if (value_bits_ == 7) PackLanes<7>(tile + i, k, row, words, misfits + i);
+        if (value_bits_ == 8) PackLanes<8>(tile + i, k, row, words, misfits + i);
+        if (bits == 16) PackLanes<16>(tile + i, k, row, words, misfits + i);
       }
     });
-    for (std::int64_t i = 0; i < width; ++i) {
+    for (std::int64_t i = 0; i < kTileSide; ++i) {
       for (std::uint64_t left = misfits[i]; left != 0; left &= left - 1) {
         const int j = std::countr_zero(left);
-        AddMisfit(tile[j * width + i], first + i, k + j);
+        AddMisfit(tile[j * kTileSide + i], first + i, k + j);
       }
     }
     return static_cast<double>(remainders_.size() +
@@ -259,9 +274,10 @@ std::int64_t IntegerRows::SafeDepth(const IntegerRows& a,
     return std::sqrt(std::ranges::max(a.run_squares_[size]) *
                      std::ranges::max(b.run_squares_[size]));
   };
-  const auto tiles = static_cast<std::int64_t>(kRoom / (largest_sum(2) + 1));
+  const double room = Room(a.value_bits_);
+  const auto tiles = static_cast<std::int64_t>(room / (largest_sum(2) + 1));
   if (tiles > 0) return tiles * kTileSide;
-  return largest_sum(1) <= kRoom ? 2 * kShortestRun : kShortestRun;
+  return largest_sum(1) <= room ? 2 * kShortestRun : kShortestRun;
 }
 
 }  // namespace mxref::contraction

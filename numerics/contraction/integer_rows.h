@@ -36,15 +36,15 @@ class IntegerRows {
   // The first pass over the values, which the rest needs.
   void Survey();
 
-  // How many rows int8 holds whole.
+  // How many rows the 8-bit kernel takes whole.
   std::int64_t CountInt8Rows() const;
 
   // The second pass, into `panels`. False if the remainder is not sparse. Each
   // 8-bit element of a `biased` panel is 128 too large.
   bool Pack(int bits, bool biased, std::int32_t* panels);
 
-  // How many elements of depth two groups' products can be summed over, on top
-  // of 16 bits, without leaving an int32.
+  // How many elements of depth two groups' products can be summed over before
+  // they must be carried: out of a short sum, or on top of 16 bits of an int32.
   static std::int64_t SafeDepth(const IntegerRows& a, const IntegerRows& b);
 
   const Operand& operand() const { return operand_; }
@@ -61,6 +61,12 @@ class IntegerRows {
   const double* units() const { return units_.data(); }
   const double* totals() const { return totals_.data(); }
   const double* remainder_norms() const { return remainder_norms_.data(); }
+
+  // For IntegerTile, from depth k on; null without short sums.
+  const std::uint16_t* excesses(std::int64_t k, std::int64_t row) const {
+    if (excesses_.empty()) return nullptr;
+    return &excesses_[k / kShortestRun * kGroupRows + row];
+  }
 
   // By slab of depth, then by row. Each slab has kGroupRows + 1 starts.
   const std::vector<Remainder>& remainders() const { return remainders_; }
@@ -80,15 +86,19 @@ class IntegerRows {
  private:
   using PerRow = std::array<double, kGroupRows>;
 
-  // Calls visit(tile, k, row, width) until it returns false. A tile has a depth
-  // of kTileSide, padded with zeros.
+  // Calls visit(tile, k, row) until it returns false. A tile is a square of
+  // kTileSide, padded with zeros.
   template <typename Visit>
   bool ForEachTile(Visit visit);
 
-  bool HoldsWhole(std::int64_t row, int bits) const;
-  double ChooseUnit(std::int64_t row, int bits) const;
-  template <int kBits>
-  void PackLanes(const double* values, std::int64_t width, std::int64_t row,
+  // The bits of an element's value, where it takes `bits`.
+  int ValueBits(int bits) const {
+    return HasShortSums(problem_.execution.isa, bits) ? 7 : bits;
+  }
+  bool HoldsWhole(std::int64_t row, int value_bits) const;
+  double ChooseUnit(std::int64_t row, int value_bits) const;
+  template <int kValueBits>
+  void PackLanes(const double* values, std::int64_t depth, std::int64_t row,
                  std::int32_t* words, std::uint64_t* misfits);
   void AddMisfit(double value, std::int64_t row, std::int64_t k);
   void SortRemainders();
@@ -107,6 +117,8 @@ class IntegerRows {
   const std::int32_t* panels_ = nullptr;
   std::int64_t panel_stride_ = 0;
   std::int32_t bias_ = 0;
+  int value_bits_ = 0;
+  std::vector<std::uint16_t> excesses_;
   PerRow units_ = {};
   PerRow totals_ = {};
   PerRow remainder_norms_ = {};

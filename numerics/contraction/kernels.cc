@@ -29,6 +29,7 @@ struct Portable {
 struct Avx2 {
   using Floats = double __attribute__((vector_size(32)));
   using Words = std::int32_t __attribute__((vector_size(32)));
+  using Halves = std::uint16_t __attribute__((vector_size(32)));
   using Pairs = std::uint64_t __attribute__((vector_size(32)));
   static constexpr int kRows = 4;
 
@@ -42,6 +43,12 @@ struct Avx2 {
                                         Words& sum) {
     sum += reinterpret_cast<Words>(_mm256_madd_epi16(
         reinterpret_cast<__m256i>(a), reinterpret_cast<__m256i>(b)));
+  }
+
+  MXREF_TARGET_AVX2 static void AddByteDots(const Words& a, const Words& b,
+                                            Halves& sum) {
+    sum += reinterpret_cast<Halves>(_mm256_maddubs_epi16(
+        reinterpret_cast<__m256i>(b), reinterpret_cast<__m256i>(a)));
   }
 };
 
@@ -249,6 +256,46 @@ MXREF_INLINE void MultiplyIntegerTile(const IntegerTile tile) {
   }
 }
 
+// Four rows by two vectors of columns, summed in the halves of each word. They
+// may wrap, since what they add up to without the bias fits 16 bits.
+MXREF_INLINE void MultiplyInShortSums(const IntegerTile& tile,
+                                           std::int64_t row,
+                                           std::int64_t column) {
+  using Words = Avx2::Words;
+  using Halves = Avx2::Halves;
+  using Unsigneds = std::uint32_t __attribute__((vector_size(sizeof(Words))));
+  constexpr int kWidth = sizeof(Words) / sizeof(std::int32_t);
+  constexpr int kSums = 2 * Avx2::kRows;
+  const std::int32_t* lhs = tile.lhs + row;
+  const std::int32_t* rhs = tile.rhs + column / kPanel * tile.panel_stride;
+  const std::uint16_t* before = tile.excesses + row;
+  for (std::int64_t left = tile.words; left > 0; left -= tile.carry_words) {
+    const std::int64_t words = std::min(left, tile.carry_words);
+    const std::uint16_t* after =
+        before + CeilDivide(4 * words, kShortestRun) * tile.row_stride;
+    Halves sums[kSums];
+    MXREF_UNROLL for (int i = 0; i < kSums; ++i) {
+      const std::uint32_t start = (before[i / 2] - after[i / 2]) & 0xffff;
+      sums[i] = reinterpret_cast<Halves>(start - Unsigneds{});
+    }
+    before = after;
+    for (std::int64_t word = words; word > 0;
+         --word, lhs += kPanel, rhs += kPanel) {
+      const Words b[2] = {Load<Words>(rhs), Load<Words>(rhs + kWidth)};
+      MXREF_UNROLL for (int i = 0; i < kSums; ++i) {
+        Avx2::AddByteDots(lhs[i / 2] - Words{}, b[i % 2], sums[i]);
+      }
+    }
+    MXREF_UNROLL for (int i = 0; i < kSums; ++i) {
+      std::int32_t* low =
+          tile.low + (row + i / 2) * tile.row_stride + column + i % 2 * kWidth;
+      const auto pairs = reinterpret_cast<Unsigneds>(sums[i]);
+      const auto joined = reinterpret_cast<Words>(pairs + (pairs << 16));
+      Store(Load<Words>(low) + (joined >> 16), low);
+    }
+  }
+}
+
 // One row by four vectors of words. Converting an integer to f64 is slow, so it
 // goes into the mantissa of a constant instead, which is then taken away. A
 // pair of words fills a lane, and gives an even and an odd column.
@@ -320,8 +367,9 @@ MXREF_INLINE void MultiplySparseTile(const SparseTile tile) {
 }
 
 MXREF_TARGET_AVX2 __attribute__((flatten)) void SparseOnAvx2(
-    const SparseTile& tile) {
-  MultiplySparseTile<Avx2, 16>(tile);
+    int bits, const SparseTile& tile) {
+  if (bits == 8) MultiplySparseTile<Avx2, 8>(tile);
+  if (bits == 16) MultiplySparseTile<Avx2, 16>(tile);
 }
 
 MXREF_TARGET_AVX512 __attribute__((flatten)) void SparseOnAvx512(
@@ -341,8 +389,12 @@ MXREF_TARGET_AVX512 __attribute__((flatten)) void FloatsOnAvx512(
 }
 
 MXREF_TARGET_AVX2 __attribute__((flatten)) void IntegersOnAvx2(
-    const IntegerTile& tile) {
-  MultiplyIntegerTile<Avx2, 16>(tile);
+    int bits, const IntegerTile tile) {
+  if (bits == 16) return MultiplyIntegerTile<Avx2, 16>(tile);
+  for (std::int64_t row = 0; row < kPanel; row += Avx2::kRows) {
+    MultiplyInShortSums(tile, row, 0);
+    MultiplyInShortSums(tile, row, kPanel);
+  }
 }
 
 MXREF_TARGET_AVX512 __attribute__((flatten)) void IntegersOnAvx512(
@@ -367,7 +419,7 @@ void MultiplyIntegers([[maybe_unused]] Isa isa, [[maybe_unused]] int bits,
                       [[maybe_unused]] const IntegerTile& tile) {
 #if defined(__x86_64__)
   if (isa == Isa::kAvx512) IntegersOnAvx512(bits, tile);
-  if (isa == Isa::kAvx2) IntegersOnAvx2(tile);
+  if (isa == Isa::kAvx2) IntegersOnAvx2(bits, tile);
 #endif
 }
 
@@ -375,7 +427,7 @@ void MultiplySparse([[maybe_unused]] Isa isa, [[maybe_unused]] int bits,
                     [[maybe_unused]] const SparseTile& tile) {
 #if defined(__x86_64__)
   if (isa == Isa::kAvx512) SparseOnAvx512(bits, tile);
-  if (isa == Isa::kAvx2) SparseOnAvx2(tile);
+  if (isa == Isa::kAvx2) SparseOnAvx2(bits, tile);
 #endif
 }
 

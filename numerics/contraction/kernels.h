@@ -45,16 +45,26 @@ struct IntegerTile {
   const std::int32_t* rhs;
   std::int64_t panel_stride;
   std::int64_t words;
-  // With 16-bit elements, low is carried into high after this many words.
+  // After this many words, low is carried into high, or a short sum into low.
   std::int64_t carry_words;
   std::int32_t* low;
   std::int32_t* high;
-  std::int64_t row_stride;
+  // For short sums: what the rhs's bias adds to a row up to each multiple of
+  // kShortestRun, modulo 2^16. Those of one depth are adjacent.
+  const std::uint16_t* excesses;
+  std::int64_t row_stride;  // Also from one depth's excesses to the next.
 };
 
-// Whether `isa` has a kernel for elements of 8 or 16 bits that beats f64.
-inline bool HasIntegerKernel(Isa isa, int bits) {
-  return bits == 8 ? isa == Isa::kAvx512 : isa != Isa::kPortable;
+// The shortest run of depth after which sums are carried.
+inline constexpr std::int64_t kShortestRun = 16;
+
+// Whether `isa` has kernels for elements of 8 and 16 bits that beat f64.
+inline bool HasIntegerKernels(Isa isa) { return isa != Isa::kPortable; }
+
+// Without VNNI, bytes are quick only if their products are summed in 16 bits.
+// Values must then fit 7 bits, or a pair of products would saturate.
+inline bool HasShortSums(Isa isa, int bits) {
+  return bits == 8 && isa == Isa::kAvx2;
 }
 
 // With 8-bit elements, the rhs is unsigned, low wraps, and high is not used.

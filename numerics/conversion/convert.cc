@@ -38,7 +38,7 @@ void ConvertElements(const std::byte* source, ElementType from,
   } else {
     const DefaultFloatEnvironment environment;
     Converter converter(from, to, policy, isa);
-    if (count >= conversion::kMinTableCount) converter.Tabulate();
+    converter.Tabulate(count);
     converter.Run(source, destination, count);
   }
 }

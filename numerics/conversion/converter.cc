@@ -69,12 +69,23 @@ bool Converter::PlanThrough(const FloatFormat& lane) {
          AddWidening(*via, kF32, {}) && AddNarrowing(kF32, to, policy);
 }
 
-void Converter::Tabulate() {
-  if (isa_ != Isa::kAvx512 || step_count_ == 0 || !from_.is_float() ||
-      from_.bytes() != 1 || to_.bytes() == 1 ||
+void Converter::Tabulate(std::int64_t count) {
+  constexpr std::int64_t kLeastCount = 32 * kChunk;
+  constexpr std::int64_t kLeastForTwoBytes = 1 << 20;
+  if (step_count_ == 0 || !from_.is_float() || from_.bytes() > 2 ||
+      count < (from_.bytes() == 1 ? kLeastCount : kLeastForTwoBytes) ||
       policy_.rounding == Rounding::kStochastic) {
     return;
   }
+  if (isa_ != Isa::kAvx512) {
+    // A load for each element beats two steps on narrower vectors, but not one.
+    if (step_count_ == 1 || to_.bytes() > 2) return;
+    table_ = Table(from_.bytes(), to_.bytes(), [&](const Buffers& buffers) {
+      Run(buffers.source, buffers.destination, buffers.count);
+    });
+    return;
+  }
+  if (from_.bytes() != 1 || to_.bytes() == 1) return;
   std::array<std::uint8_t, Lookup::kCodes> codes;
   std::iota(codes.begin(), codes.end(), 0);
   ChunkBuffer results;
@@ -99,6 +110,8 @@ void Converter::Run(const void* source, void* destination, std::int64_t count,
   auto* out = static_cast<std::byte*>(destination);
   if (lookup_) {
     lookup_->Run({in, out, count});
+  } else if (table_) {
+    table_->Run({in, out, count});
   } else if (from_ == to_) {
     std::copy_n(in, count * from_.bytes(), out);
   } else if ((from_.is_integer() || from_.is_bool()) && to_.is_integer()) {

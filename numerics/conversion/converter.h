@@ -14,6 +14,7 @@
 #include "mxref/numerics/policy.h"
 #include "numerics/conversion/lookup.h"
 #include "numerics/conversion/steps.h"
+#include "numerics/conversion/table.h"
 
 namespace mxref::conversion {
 
@@ -23,9 +24,6 @@ inline constexpr std::int64_t kChunk = 1024;
 inline constexpr std::int64_t kGrain = 64 * kChunk;
 // Below this many elements, planning costs more than the plain loop does.
 inline constexpr std::int64_t kMinVectorCount = 6;
-
-// From this many elements on, Tabulate pays for itself.
-inline constexpr std::int64_t kMinTableCount = 32 * kChunk;
 
 // Room for a chunk of any type but a complex one.
 struct ChunkBuffer {
@@ -42,9 +40,9 @@ class Converter {
   void Run(const void* source, void* destination, std::int64_t count,
            const std::uint32_t* random = nullptr) const;
 
-  // Makes Run look its results up, where that is quicker. It needs the same
-  // environment.
-  void Tabulate();
+  // Makes Run look its results up, where that is quicker for `count` elements in
+  // all. It needs the same environment.
+  void Tabulate(std::int64_t count = INT64_MAX);
 
   // False where Run falls back on the plain loop.
   bool is_vectorised() const { return step_count_ > 0 || from_ == to_; }
@@ -71,6 +69,7 @@ class Converter {
   int step_count_ = 0;
   std::array<Step, 4> steps_;
   std::optional<Lookup> lookup_;
+  std::optional<Table> table_;
 };
 
 }  // namespace mxref::conversion

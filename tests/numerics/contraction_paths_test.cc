@@ -47,8 +47,8 @@ class PathsTest : public ::testing::Test {
   bool Took(Path path) const { return Count(path) > 0; }
 
   // The same, but true where this CPU has no kernel for the path.
-  bool TookIntegers(Path path, int bits) const {
-    return Took(path) || !contraction::HasIntegerKernel(BestIsa(), bits);
+  bool TookIntegers(Path path) const {
+    return Took(path) || !contraction::HasIntegerKernels(BestIsa());
   }
 
   static int Rounds(int quick) {
@@ -101,7 +101,7 @@ TEST_F(PathsTest, IntegerGemmsWithAnyResult) {
     if (type.is_float()) make.AddScales(c, kF8E8M0FNU, 32, 1);
     make.VaryResult(c);
     ASSERT_TRUE(MatchesOracle(c)) << "seed " << seed;
-    if (Took(Path::kInt8) || TookIntegers(Path::kInt16, 16)) ++integer_gemms;
+    if (Took(Path::kInt8) || TookIntegers(Path::kInt16)) ++integer_gemms;
   }
   EXPECT_GE(integer_gemms, Rounds(12));
 }
@@ -110,7 +110,7 @@ TEST_F(PathsTest, Mxfp4TakesInt8AcrossGroups) {
   Contraction c = make_.Matmul(kF4E2M1FN, 195, 50, 131, Data::kGaussian);
   make_.AddScales(c, kF8E8M0FNU, 32, 1);
   EXPECT_TRUE(MatchesOracle(c));
-  EXPECT_TRUE(TookIntegers(Path::kInt8, 8));
+  EXPECT_TRUE(TookIntegers(Path::kInt8));
   EXPECT_FALSE(Took(Path::kRemainder));
 
   std::swap(c.lhs, c.rhs);
@@ -118,8 +118,8 @@ TEST_F(PathsTest, Mxfp4TakesInt8AcrossGroups) {
   c.rhs.scale->SetDouble(193 * 5 + 4, 0x1p30);
   c.rhs.scale->SetDouble(7, NAN);
   EXPECT_TRUE(MatchesOracle(c));
-  EXPECT_TRUE(TookIntegers(Path::kInt8, 8));
-  EXPECT_TRUE(TookIntegers(Path::kRemainder, 8));
+  EXPECT_TRUE(TookIntegers(Path::kInt8));
+  EXPECT_TRUE(TookIntegers(Path::kRemainder));
 }
 
 TEST_F(PathsTest, Int8ExtremesWrap) {
@@ -130,7 +130,31 @@ TEST_F(PathsTest, Int8ExtremesWrap) {
   }
   c.result_type = kI16;
   EXPECT_TRUE(MatchesOracle(c));
-  EXPECT_TRUE(TookIntegers(Path::kInt8, 8));
+  EXPECT_TRUE(
+      TookIntegers(BestIsa() == Isa::kAvx2 ? Path::kInt16 : Path::kInt8));
+}
+
+// Equal and opposite rows make the sums as large as their norms allow. The
+// magnitudes lie on both sides of those at which a run of 16, 32, 64 or 128
+// leaves 16 bits.
+TEST_F(PathsTest, ShortSumsAreCarriedInTime) {
+  for (const int magnitude : {7, 15, 16, 22, 23, 31, 32, 45, 46, 63}) {
+    const std::int64_t depth = 1100 + magnitude;
+    Contraction c = make_.Matmul(kI8, 49, 50, depth, Data::kRandomCodes);
+    for (Tensor* x : {&c.lhs.values, &c.rhs.values}) {
+      for (std::int64_t i = 0; i < x->size(); ++i) {
+        const std::int64_t row = i / depth;
+        const std::int64_t k = i % depth;
+        // A run that is too large by itself joins the remainder, which is small.
+        const bool is_large = row < 2 && (magnitude < 46 || k / 32 == 20);
+        const std::int64_t small = k < 2 ? -64 : x->GetInt(i) % 8;
+        x->SetInt(i, is_large ? magnitude * (1 - 2 * row) : small);
+      }
+    }
+    c.result_type = kI32;
+    EXPECT_TRUE(MatchesOracle(c)) << magnitude;
+    EXPECT_TRUE(TookIntegers(Path::kInt8)) << magnitude;
+  }
 }
 
 TEST_F(PathsTest, Bf16TakesInt16AndCarries) {
@@ -143,8 +167,8 @@ TEST_F(PathsTest, Bf16TakesInt16AndCarries) {
   }
   c.result_type = kF64;
   EXPECT_TRUE(MatchesOracle(c));
-  EXPECT_TRUE(TookIntegers(Path::kInt16, 16));
-  EXPECT_TRUE(TookIntegers(Path::kRemainder, 16));
+  EXPECT_TRUE(TookIntegers(Path::kInt16));
+  EXPECT_TRUE(TookIntegers(Path::kRemainder));
 }
 
 TEST_F(PathsTest, BatchesOfIntegerGemms) {
@@ -154,7 +178,7 @@ TEST_F(PathsTest, BatchesOfIntegerGemms) {
       .dimensions = {{1}, {0}, {2}, {1}},
       .result_type = kBF16};
   EXPECT_TRUE(MatchesOracle(c));
-  EXPECT_TRUE(TookIntegers(Path::kInt16, 16));
+  EXPECT_TRUE(TookIntegers(Path::kInt16));
 }
 
 TEST_F(PathsTest, F32TakesF64AndIsMostlyDecided) {
@@ -291,7 +315,7 @@ TEST_F(PathsTest, RemaindersAcrossSlabsOfDepth) {
   Contraction c = make_.Matmul(kBF16, 49, 67, 2200, Data::kOutliers);
   c.result_type = kF64;
   EXPECT_TRUE(MatchesOracle(c));
-  EXPECT_TRUE(TookIntegers(Path::kRemainder, 16));
+  EXPECT_TRUE(TookIntegers(Path::kRemainder));
 }
 
 TEST_F(PathsTest, LaterBlocksGoStraightToLevels) {

@@ -121,21 +121,26 @@ Tensor ConvertPlainly(const Tensor& x, ElementType to, const Policy& policy) {
   return result;
 }
 
-TEST(Convert, TablesOfBytesEqualThePlainLoop) {
+TEST(Convert, TablesEqualThePlainLoop) {
   for (const FloatFormat& from : AllFormats()) {
-    if (from.bits() > 8) continue;
-    Tensor x = Must(Tensor::Uninitialized(from, {256 + 45}));
+    if (from.bits() > 16) continue;
+    const bool is_byte = from.bits() <= 8;
+    Tensor x = Must(Tensor::Uninitialized(from, {(is_byte ? 256 : 65536) + 45}));
     for (int i = 0; i < x.size(); ++i) x.SetCode(i, 7 * i);
     for (const ElementType to :
-         {ElementType(kF16), ElementType(kBF16), ElementType(kF32),
-          ElementType(kF64), kI16, kI32}) {
-      for (const Policy& policy : ManyPolicies(0)) {
-        conversion::Converter converter(from, to, policy, BestIsa());
-        converter.Tabulate();
-        Tensor result = Must(Tensor::Zeros(to, x.shape()));
-        converter.Run(x.data(), result.mutable_data(), x.size());
-        ASSERT_TRUE(Identical(result, ConvertPlainly(x, to, policy)))
-            << x.element_type().name() << " to " << to.name();
+         {ElementType(kF8E4M3FN), ElementType(kF16), ElementType(kBF16),
+          ElementType(kF32), ElementType(kF64), kI16, kI32}) {
+      for (const Policy& policy :
+           is_byte ? ManyPolicies(0) : std::vector<Policy>{{Rounding::kUpward}}) {
+        const Tensor plain = ConvertPlainly(x, to, policy);
+        for (const Isa isa : SupportedIsas()) {
+          conversion::Converter converter(from, to, policy, isa);
+          converter.Tabulate();
+          Tensor result = Must(Tensor::Zeros(to, x.shape()));
+          converter.Run(x.data(), result.mutable_data(), x.size());
+          ASSERT_TRUE(Identical(result, plain))
+              << x.element_type().name() << " to " << to.name();
+        }
       }
     }
   }
