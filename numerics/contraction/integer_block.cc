@@ -82,7 +82,8 @@ class IntegerBlock {
     }
     if (bits_ == 16) std::fill_n(high_, rows * kStride, 0);
     const std::int64_t carry_words =
-        never_carries ? kPieceWords : IntegerRows::SafeDepth(lhs_, rhs_) * bits_ / 32;
+        never_carries ? kPieceWords
+                      : IntegerRows::SafeDepth(lhs_, rhs_) * bits_ / 32;
     for (std::int64_t word = 0; word < words_; word += kPieceWords) {
       for (std::int64_t column = 0; column < block_.columns;
            column += 2 * kPanel) {

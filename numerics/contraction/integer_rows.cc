@@ -124,12 +124,12 @@ double IntegerRows::ChooseUnit(std::int64_t row, int value_bits) const {
   const double typical =
       std::min(summaries_.norms()[row] / std::sqrt(non_zeros_[row]),
                2.5 * geometric_mean);
-  return std::max(quantum,
-                  std::ldexp(2, std::ilogb(typical / TypicalInteger(value_bits))));
+  return std::max(
+      quantum, std::ldexp(2, std::ilogb(typical / TypicalInteger(value_bits))));
 }
 
-// Packs kLanes rows of the tile at `depth`, and sets bit k of a row's `misfits` if
-// its element k is left out.
+// Packs kLanes rows of the tile at `depth`, and sets bit k of a row's `misfits`
+// if its element k is left out.
 template <int kValueBits>
 MXREF_INLINE void IntegerRows::PackLanes(const double* values,
                                          std::int64_t depth, std::int64_t row,
@@ -173,7 +173,8 @@ MXREF_INLINE void IntegerRows::PackLanes(const double* values,
     total += safe ? run_total : Doubles{};
     if constexpr (kValueBits == 7) {
       using Shorts = std::uint16_t __attribute__((vector_size(2 * kLanes)));
-      Store(__builtin_convertvector(__builtin_convertvector(128 * total, Ints), Shorts),
+      Store(__builtin_convertvector(__builtin_convertvector(128 * total, Ints),
+                                    Shorts),
             &excesses_[(depth / kShortestRun + run + 1) * kGroupRows + row]);
     }
     left_out |= (safe ? run_left_out : Longs{} + 0xffff)
@@ -249,8 +250,10 @@ bool IntegerRows::Pack(int bits, bool biased, std::int32_t* panels) {
         const std::int64_t row = first + i;
         std::int32_t* words = panels + row / kPanel * panel_stride_ +
                               k * bits / 32 * kPanel + row % kPanel;
-        if (value_bits_ == 7) PackLanes<7>(tile + i, k, row, words, misfits + i);
-        if (value_bits_ == 8) PackLanes<8>(tile + i, k, row, words, misfits + i);
+        if (value_bits_ == 7)
+          PackLanes<7>(tile + i, k, row, words, misfits + i);
+        if (value_bits_ == 8)
+          PackLanes<8>(tile + i, k, row, words, misfits + i);
         if (bits == 16) PackLanes<16>(tile + i, k, row, words, misfits + i);
       }
     });

@@ -258,9 +258,8 @@ MXREF_INLINE void MultiplyIntegerTile(const IntegerTile tile) {
 
 // Four rows by two vectors of columns, summed in the halves of each word. They
 // may wrap, since what they add up to without the bias fits 16 bits.
-MXREF_INLINE void MultiplyInShortSums(const IntegerTile& tile,
-                                           std::int64_t row,
-                                           std::int64_t column) {
+MXREF_INLINE void MultiplyInShortSums(const IntegerTile& tile, std::int64_t row,
+                                      std::int64_t column) {
   using Words = Avx2::Words;
   using Halves = Avx2::Halves;
   using Unsigneds = std::uint32_t __attribute__((vector_size(sizeof(Words))));

@@ -40,8 +40,8 @@ class Converter {
   void Run(const void* source, void* destination, std::int64_t count,
            const std::uint32_t* random = nullptr) const;
 
-  // Makes Run look its results up, where that is quicker for `count` elements in
-  // all. It needs the same environment.
+  // Makes Run look its results up, where that is quicker for `count` elements
+  // in all. It needs the same environment.
   void Tabulate(std::int64_t count = INT64_MAX);
 
   // False where Run falls back on the plain loop.

@@ -145,7 +145,8 @@ TEST_F(PathsTest, ShortSumsAreCarriedInTime) {
       for (std::int64_t i = 0; i < x->size(); ++i) {
         const std::int64_t row = i / depth;
         const std::int64_t k = i % depth;
-        // A run that is too large by itself joins the remainder, which is small.
+        // A run that is too large by itself joins the remainder, which is
+        // small.
         const bool is_large = row < 2 && (magnitude < 46 || k / 32 == 20);
         const std::int64_t small = k < 2 ? -64 : x->GetInt(i) % 8;
         x->SetInt(i, is_large ? magnitude * (1 - 2 * row) : small);

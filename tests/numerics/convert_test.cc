@@ -125,13 +125,15 @@ TEST(Convert, TablesEqualThePlainLoop) {
   for (const FloatFormat& from : AllFormats()) {
     if (from.bits() > 16) continue;
     const bool is_byte = from.bits() <= 8;
-    Tensor x = Must(Tensor::Uninitialized(from, {(is_byte ? 256 : 65536) + 45}));
+    Tensor x =
+        Must(Tensor::Uninitialized(from, {(is_byte ? 256 : 65536) + 45}));
     for (int i = 0; i < x.size(); ++i) x.SetCode(i, 7 * i);
     for (const ElementType to :
          {ElementType(kF8E4M3FN), ElementType(kF16), ElementType(kBF16),
           ElementType(kF32), ElementType(kF64), kI16, kI32}) {
       for (const Policy& policy :
-           is_byte ? ManyPolicies(0) : std::vector<Policy>{{Rounding::kUpward}}) {
+           is_byte ? ManyPolicies(0)
+                   : std::vector<Policy>{{Rounding::kUpward}}) {
         const Tensor plain = ConvertPlainly(x, to, policy);
         for (const Isa isa : SupportedIsas()) {
           conversion::Converter converter(from, to, policy, isa);

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <variant>
 
-#include "numerics/contraction/layout.h"
-
 namespace mxref::recipes {
 namespace {
 
@@ -259,6 +257,54 @@ void Surveyor::MarkAddends(const std::optional<Tensor>& x) {
   }
 }
 
+// Gives each element of one side its scale and its place in `sums`.
+void Surveyor::FollowLines(const Contraction& contraction,
+                           const ContractionLayout& layout, int side,
+                           const Words& sums) {
+  // Lines advance together, since their elements may lie side by side.
+  constexpr std::int64_t kBand = 16;
+  const ScaledTensor& operand = side == 0 ? contraction.lhs : contraction.rhs;
+  const OperandLayout& where = side == 0 ? layout.lhs : layout.rhs;
+  const Words values = Words::Of(operand.values);
+  const Words scales = operand.scale ? Words::Of(*operand.scale) : Words();
+  const std::int64_t rows = where.values.row.size();
+  const std::int64_t others = side == 0 ? layout.columns() : layout.rows();
+  survey_.has_computed_factors |= values.empty();
+  for (std::int64_t b = 0; b < layout.batches(); ++b) {
+    const auto meeting = [&](std::int64_t row, std::int64_t other) {
+      return Origin{sums[side == 0 ? layout.ResultAt(b, row, other)
+                                   : layout.ResultAt(b, other, row)]}
+          .sum();
+    };
+    for (std::int64_t first = 0; first < rows; first += kBand) {
+      const std::int64_t count = std::min(kBand, rows - first);
+      Place places[kBand];
+      Id leads[kBand] = {};
+      for (std::int64_t i = 0; i < count; ++i) {
+        const std::int32_t sum = meeting(first + i, 0);
+        places[i] = {sum, survey_.sums[sum].length, static_cast<Side>(side)};
+      }
+      for (std::int64_t k = 0; k < layout.depth(); ++k) {
+        for (std::int64_t i = 0; i < count; ++places[i++].depth) {
+          const std::int64_t r = first + i;
+          const Id id = Origin{values[where.values.At(b, r, k)]}.element();
+          if (!scales.empty()) {
+            Pair(id, ScaleIn({scales[where.scales.At(b, r, k)]}));
+          }
+          if (id != 0) Join(id, places[i]);
+          if (leads[i] == 0) leads[i] = id;
+        }
+      }
+      for (std::int64_t other = 0; other < others; ++other) {
+        for (std::int64_t i = 0; i < count; ++i) {
+          Id& known = survey_.sums[meeting(first + i, other)].leads[side];
+          if (known == 0) known = leads[i];
+        }
+      }
+    }
+  }
+}
+
 absl::StatusOr<Words> Surveyor::FollowSum(const Contraction& contraction,
                                           const Tensor& result) {
   const Epilogue& epilogue = contraction.epilogue;
@@ -275,38 +321,7 @@ absl::StatusOr<Words> Surveyor::FollowSum(const Contraction& contraction,
   }
   const auto sum_at = [&](std::int64_t i) { return Origin{words[i]}.sum(); };
 
-  for (const int side : {0, 1}) {
-    const ScaledTensor& operand = side == 0 ? contraction.lhs : contraction.rhs;
-    const OperandLayout& where = side == 0 ? layout.lhs : layout.rhs;
-    const Words values = Words::Of(operand.values);
-    const Words scales = operand.scale ? Words::Of(*operand.scale) : Words();
-    const std::int64_t rows = where.values.row.size();
-    const std::int64_t others = side == 0 ? layout.columns() : layout.rows();
-    for (std::int64_t line = 0; line < layout.batches() * rows; ++line) {
-      const std::int64_t b = line / rows;
-      const std::int64_t r = line % rows;
-      const auto meeting = [&](std::int64_t other) {
-        return sum_at(side == 0 ? layout.ResultAt(b, r, other)
-                                : layout.ResultAt(b, other, r));
-      };
-      Place place{meeting(0), survey_.sums[meeting(0)].length,
-                  static_cast<Side>(side)};
-      Id lead = 0;
-      for (std::int64_t k = 0; k < layout.depth(); ++k, ++place.depth) {
-        const Id id = Origin{values[where.values.At(b, r, k)]}.element();
-        if (!scales.empty()) {
-          Pair(id, ScaleIn({scales[where.scales.At(b, r, k)]}));
-        }
-        if (id != 0) Join(id, place);
-        if (lead == 0) lead = id;
-      }
-      survey_.has_computed_factors |= values.empty();
-      for (std::int64_t other = 0; other < others; ++other) {
-        Id& known = survey_.sums[meeting(other)].leads[side];
-        if (known == 0) known = lead;
-      }
-    }
-  }
+  for (const int side : {0, 1}) FollowLines(contraction, layout, side, words);
   const Words alpha = epilogue.alpha ? Words::Of(*epilogue.alpha) : Words();
   const auto is_fixed_and_odd = [](const std::optional<Tensor>& x) {
     return x && Words::Of(*x).empty() && !IsPowerOfTwo(*x, 0);

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "numerics/contraction/layout.h"
 #include "workflows/recipes/shadow.h"
 #include "workflows/recipes/survey.h"
 
@@ -57,6 +58,9 @@ class Surveyor : public ShadowBackend {
                                const Tensor& result) override;
   absl::StatusOr<Words> FollowSum(const Contraction& contraction,
                                   const Tensor& result) override;
+  void FollowLines(const Contraction& contraction,
+                   const ContractionLayout& layout, int side,
+                   const Words& sums);
   absl::StatusOr<Words> Map(Elementwise op, std::span<const Tensor> operands,
                             const Tensor& result);
   absl::StatusOr<Words> Reduce(const Axes& axes, const Tensor& x,
