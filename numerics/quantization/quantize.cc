@@ -75,6 +75,13 @@ class Quantizer {
   // The elements from `begin` in the working type: in place, or in `buffer`.
   template <typename T>
   const T* Read(std::int64_t begin, std::int64_t count, T* buffer) const {
+    // Memory would idle while this chunk is worked on.
+    constexpr std::int64_t kCacheLine = 64;
+    const int bytes = x_.element_type().bytes();
+    const std::int64_t last = std::min(x_.size(), begin + 2 * count) * bytes;
+    for (auto i = (begin + count) * bytes; i < last; i += kCacheLine) {
+      __builtin_prefetch(x_.data() + i, 0, 2);
+    }
     if (x_.element_type() == kWorking) return x_.span<T>().data() + begin;
     read_.Run(x_.data() + begin * x_.element_type().bytes(), buffer, count);
     return buffer;
