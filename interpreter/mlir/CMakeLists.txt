@@ -7,6 +7,9 @@ mxref_set_options(mxref_mlir_front_end)
 target_link_libraries(mxref_mlir_front_end PRIVATE mxref::numerics mxref::mlir)
 # MLIR's inline functions must match its archives, which have no assertions.
 target_compile_definitions(mxref_mlir_front_end PRIVATE NDEBUG)
+# Nor do those unpoison what LLVM's inline allocator poisons under AddressSanitizer.
+target_compile_definitions(mxref_mlir_front_end PRIVATE
+  __asan_poison_memory_region=__asan_unpoison_memory_region)
 # The time of a parse is spent inside MLIR, so optimising these buys nothing.
 list(FILTER sources EXCLUDE REGEX "/(text_limits|import_elements)\\.cc$")
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O0)
