@@ -76,8 +76,11 @@ class CompareCommand : public Command {
       // A bundle keeps the bounds of "expected0" under "bound0".
       std::optional<std::string> key = options.key;
       if (key) absl::StrReplaceAll({{"expected", "bound"}}, &*key);
-      MXREF_ASSIGN_OR_RETURN(options.compare.tolerance.bounds,
-                             ReadTensor(*bounds_, {.type = kF64}, key));
+      const absl::StatusOr<Tensor> bounds =
+          ReadTensor(*bounds_, {.type = kF64}, key);
+      MXREF_RETURN_IF_ERROR(
+          WithContext(bounds.status(), "--bounds takes f64, as in bound0.npy"));
+      options.compare.tolerance.bounds = *bounds;
     }
     return options;
   }

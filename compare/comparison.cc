@@ -322,7 +322,14 @@ std::uint64_t UlpHistogram::Highest(int bucket) {
 absl::StatusOr<std::unique_ptr<Comparator>> Comparator::Create(
     const TensorType& type, const CompareOptions& options) {
   MXREF_RETURN_IF_ERROR(CheckOptions(type, options));
-  return std::make_unique<BlockComparator>(type, options);
+  // Results without any leeway have their bits fixed, the sign of zero too.
+  CompareOptions effective = options;
+  std::optional<Tensor>& bounds = effective.tolerance.bounds;
+  if (bounds && std::ranges::all_of(bounds->span<double>(),
+                                    [](double bound) { return bound == 0; })) {
+    bounds.reset();
+  }
+  return std::make_unique<BlockComparator>(type, effective);
 }
 
 absl::StatusOr<Comparison> Compare(const Tensor& actual, const Tensor& expected,

@@ -75,6 +75,10 @@ absl::StatusOr<Tensor> Filled(const TensorType& type, double value) {
       return Invalid("%s cannot hold %g", element.name(), value);
     }
   }
+  if (element.is_float() && std::isfinite(value) &&
+      std::abs(value) > recipes::LargestOf(element)) {
+    return Invalid("%s cannot hold %g", element.name(), value);
+  }
   MXREF_ASSIGN_OR_RETURN(Tensor x, Tensor::Zeros(element, type.shape));
   for (std::int64_t i = 0; i < x.size(); ++i) {
     x.SetDouble(element.is_complex() ? 2 * i : i, value);

@@ -70,7 +70,10 @@ class GoldenCommand : public Command {
 
   absl::StatusOr<Outcome> Make(const RunSetup& setup) const {
     if (!program_ || !folder_ || !seed_.has_seed()) {
-      return Invalid("give PROGRAM --seed N -o DIR, or else --verify DIR");
+      const char* flag = folder_ ? "--seed" : "-o";
+      return Invalid(
+          "%s is missing; give PROGRAM --seed N -o DIR, or else --verify DIR",
+          program_ ? flag : "PROGRAM");
     }
     SaveGoldenOptions save;
     MXREF_ASSIGN_OR_RETURN(save.form, ParseGoldenForm(form_.value_or("npy")));

@@ -40,6 +40,7 @@ void SeedFlags::Declare(Flags& flags) {
 }
 
 absl::StatusOr<InputOptions> SeedFlags::Options(const RunSetup& setup) const {
+  if (seed_.value_or(0) < 0) return Invalid("--seed must not be negative");
   InputOptions options{.seed = static_cast<std::uint64_t>(seed_.value_or(0)),
                        .dynamic_size = dynamic_size_,
                        .execution = setup.execution,

@@ -258,12 +258,15 @@ absl::StatusOr<Tensor> BoundedTensor::Radii() const {
   for (std::int64_t i = 0; lower && i < value.size(); ++i) {
     const bounds::Interval range{lower->span<double>()[i],
                                  upper->span<double>()[i]};
-    if (range.is_point()) continue;
+    // A chip's value may lie outside the range, where a scaled operand
+    // overflows.
     const double center = value.GetDouble(i);
+    if (range.is_point() && range.Contains(center)) continue;
+    const bool is_finite = std::isfinite(center) && std::isfinite(range.lo) &&
+                           std::isfinite(range.hi);
     radii.mutable_span<double>()[i] =
-        std::isinf(range.magnitude())
-            ? bounds::kInfinity
-            : std::max(center - range.lo, range.hi - center);
+        is_finite ? std::max(center - range.lo, range.hi - center)
+                  : bounds::kInfinity;
   }
   return radii;
 }

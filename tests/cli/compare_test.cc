@@ -50,6 +50,10 @@ TEST(CompareCommand, ABoundForEachElement) {
   EXPECT_TRUE(Gives(bounds("0.5 1e300 0.25"), 1, "MISMATCH: 2 of 3"));
   EXPECT_TRUE(Gives(bounds("0.5 -1 0.5"), 2, "negative"));
   EXPECT_TRUE(Gives(bounds("0.5 1"), 2, "in the shape"));
+  const std::string zeros = folder.Write("zeros.txt", "f64[2] {0, 0}");
+  EXPECT_TRUE(
+      Gives({folder.Write("minus.txt", "0 -0"), zeros, "--bounds", zeros}, 1,
+            "MISMATCH: 1 of 2"));
   const std::string bits = folder.Write("bits.txt", "u16[2] {1, 2}");
   EXPECT_TRUE(
       Gives({bits, bits, "--bounds", folder.Path("b.txt")}, 2, "give --type"));

@@ -137,6 +137,22 @@ TEST_F(GoldenTest, ExactSumsLeaveNoLeeway) {
   EXPECT_EQ(zeros(Recipe::kRealistic), 0);
 }
 
+// Extreme scales make some chips give NaN where the golden result is finite.
+TEST_F(GoldenTest, AChipsBoundsAdmitTheGoldenResult) {
+  const std::string text = Dot{"f8e4m3fn", "f8e8m0fnu"}.Text();
+  const InputOptions inputs = {.recipe = Recipe::kEdges};
+  const Tensor exact = Must(MakeGolden(text, {inputs})).expected[0];
+  for (const char* chip : {"h100", "a100", "mi300", "b200"}) {
+    const Golden golden = Must(MakeGolden(
+        text, {.inputs = inputs, .target = Must(Target::Named(chip))}));
+    EXPECT_EQ(Must(Compare(exact, golden.expected[0],
+                           {.tolerance = {.bounds = golden.bounds[0]}}))
+                  .mismatches,
+              0)
+        << chip;
+  }
+}
+
 TEST_F(GoldenTest, TheMlirTestFailsOnAnotherProgram) {
   const std::string text = FileContents(StoredPath("v1/mlir/golden.mlir"));
   const auto verdict = [](const std::string& test) {
@@ -172,12 +188,14 @@ TEST_F(GoldenTest, DamageIsToldFromOtherChanges) {
   Must(SaveGolden(golden_, folder_));
   std::string bytes = FileContents(folder_ + "/expected0.npy");
   bytes.back() ^= 1;
+  fs::resize_file(folder_ + "/bound1.npy", 100);
   Overwrite(folder_ + "/expected0.npy", bytes);
   Edit(folder_ + "/manifest.json", "\"seed\": 1", "\"seed\": 2");
   const Verification found = Must(VerifyGolden(folder_));
   EXPECT_EQ(found.finding, Finding::kDamaged);
   EXPECT_EQ(found.damaged_files,
-            (std::vector<std::string>{"manifest.json", "expected0.npy"}));
+            (std::vector<std::string>{"manifest.json", "bound1.npy",
+                                      "expected0.npy"}));
   EXPECT_TRUE(FailsWith(LoadGolden(folder_), "expected0.npy"));
 
   Overwrite(folder_ + "/arg1.npy",

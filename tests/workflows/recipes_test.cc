@@ -250,6 +250,19 @@ TEST(ExactSums, EveryChipAndEveryOrderGivesTheSameBits) {
   }
 }
 
+TEST(ExactSums, AShortSumMayStartFromItsFirstProduct) {
+  const Dot dot = {.element = "f32", .depth = 2};
+  const std::vector<Tensor> inputs =
+      Must(Inputs(dot.Text(), Recipe::kExactSums));
+  const Tensor golden = Result(dot.Text(), inputs);
+  Tensor sums = Must(golden.Clone());
+  for (std::int64_t i = 0; i < sums.size(); ++i) {
+    const std::vector<double> terms = dot.Terms(inputs, i);
+    sums.SetDouble(i, terms[0] + terms[1]);
+  }
+  EXPECT_TRUE(SameBits(sums, golden));
+}
+
 TEST(Recipes, OneThatDoesNotFitTheProgramIsRefused) {
   const std::string exp = OneOp("math.exp", {"f32"}, "f32", "8");
   EXPECT_TRUE(

@@ -177,9 +177,9 @@ absl::StatusOr<Bundle> ReadBundle(const std::string& folder) {
                                                  IsText(manifest.save.form)));
     if (Sha256(files[name]) != checksum) bundle.damaged_files.push_back(name);
   }
-  MXREF_RETURN_IF_ERROR(WithContext(
-      ReadForm(manifest, std::move(files), golden),
-      bundle.damaged_files.empty() ? folder : folder + " is damaged"));
+  if (!bundle.damaged_files.empty()) return bundle;
+  MXREF_RETURN_IF_ERROR(
+      WithContext(ReadForm(manifest, std::move(files), golden), folder));
   return bundle;
 }
 

@@ -13,7 +13,8 @@ namespace mxref::golden {
 struct Bundle {
   Manifest manifest;
   Golden golden;
-  // Those that can be read but lack their checksum, the program apart.
+  // Those that lack their checksum, the program apart. With any, `golden` has
+  // no tensors.
   std::vector<std::string> damaged_files;
   bool program_edited = false;
 };

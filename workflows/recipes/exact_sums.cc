@@ -22,7 +22,7 @@ constexpr Variety kVarieties[] = {{7, 4, 1}, {3, 3, 1},  {2, 2, 1},
 
 constexpr std::int64_t kLeastTerms = 16;
 
-void Fill(Draft& draft, const Variety& variety) {
+void Fill(Draft& draft, const Variety& variety, bool has_zeros) {
   const RandomStream random = draft.Random(7);
   for (const Argument& argument : draft.arguments()) {
     if (!argument.is_free) continue;
@@ -38,8 +38,9 @@ void Fill(Draft& draft, const Variety& variety) {
           continue;
         }
         const bool is_drawn = random.Uniform(-id, 1, variety.sparsity) == 1;
-        const std::int64_t value =
+        std::int64_t value =
             random.Uniform(id, -variety.largest, variety.largest);
+        if (value == 0 && !has_zeros) value = 1;
         draft.Set(id, is_drawn ? static_cast<double>(value) : 0);
       }
     };
@@ -60,7 +61,9 @@ absl::Status MakeExactSums(Draft& draft) {
     // Sums of hardly any terms but zeros would be exact, and test nothing.
     const std::int64_t thinning = variety.sparsity * variety.sparsity;
     if (thinning > 1 && longest < kLeastTerms * thinning) break;
-    Fill(draft, variety);
+    // In a short sum every product could be -0. Its sign would then depend on
+    // whether a kernel starts from 0 or from the first product.
+    Fill(draft, variety, longest >= kLeastTerms);
     MXREF_ASSIGN_OR_RETURN(const std::vector<Tensor> inputs, draft.Inputs());
     MXREF_ASSIGN_OR_RETURN(doubt, ProveExact(draft.program(), inputs,
                                              options.run, options.execution));

@@ -30,7 +30,8 @@ namespace mxref {
 //
 //   |actual - expected| <= atol + rtol * |expected| + bounds[element].
 //
-// With nothing set, the bits must be equal, so -0 differs from 0.
+// With nothing set, or only bounds that are all 0, the bits must be equal, so
+// -0 differs from 0.
 struct Tolerance {
   std::optional<std::uint64_t> ulp;
   std::optional<double> atol;

@@ -68,6 +68,10 @@ TEST_F(GoldenCommandTest, BadUsageWritesNothing) {
   EXPECT_TRUE(is_refused(Make({"--emit", "header", "--name", "1st"}), "1st"));
   EXPECT_TRUE(
       is_refused(Make({"--arg-shape", "0=3x3"}), "cannot have the shape"));
+  EXPECT_TRUE(is_refused(Make({"--arg-value", "0=1000"}), "cannot hold 1000"));
+  EXPECT_TRUE(
+      is_refused(RunMxref({"golden", program_, "-o", folder_, "--seed", "-1"}),
+                 "negative"));
   EXPECT_TRUE(is_refused(Make({"--verify", folder_}), "from the manifest"));
   EXPECT_TRUE(
       is_refused(RunMxref({"golden", program_, "-o", folder_}), "--seed"));
