@@ -32,4 +32,4 @@ def int8_seconds_per_product() -> float:
 def memory_seconds_per_byte() -> float:
     """Of a copy between buffers that exist, for each byte read or written."""
     source, destination = torch.ones(1 << 26), torch.ones(1 << 26)
-    return best_seconds(lambda: destination.copy_(source), 7) / (2 * source.nbytes)
+    return best_seconds(lambda: destination.copy_(source), 7) / (2 * int(source.nbytes))

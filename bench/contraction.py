@@ -34,7 +34,8 @@ def normal(seed: int, *shape: int) -> Array:
 @cache
 def gaussian(name: str, rows: int, columns: int, depth: int, *batch: int) -> Dot:
     sides = enumerate((rows, columns))
-    return Dot(*(Operand.quantize(normal(i, *batch, side, depth), name) for i, side in sides))
+    lhs, rhs = (Operand.quantize(normal(i, *batch, side, depth), name) for i, side in sides)
+    return Dot(lhs, rhs)
 
 
 def cube(name: str, size: int = SIZE) -> Dot:
@@ -55,7 +56,8 @@ def decoded(dot: Dot, arguments: list[Any], widen: Any) -> list[Any]:
 def numpy_route(name: str, wide: str) -> tuple[float, Array]:
     """The seconds that NumPy takes to decode and multiply a cube in memory, and its result."""
     dot = cube(name)
-    arguments, results = dot.arguments(), []
+    arguments = dot.arguments()
+    results: list[Array] = []
 
     def multiply() -> None:
         a, b = decoded(dot, arguments, lambda x: x.astype(DTYPES[wide]))
@@ -136,7 +138,8 @@ def gpt2(name: str) -> Dot:
     with safe_open(path, "numpy") as file:
         weights = [file.get_tensor(f"h.{i}.mlp.c_proj.weight").T for i in range(12)]
     sides = (np.ascontiguousarray(np.concatenate(x)) for x in (weights[:4], weights[-4:]))
-    return Dot(*(Operand.quantize(x, name) for x in sides))
+    lhs, rhs = (Operand.quantize(x, name) for x in sides)
+    return Dot(lhs, rhs)
 
 
 def unfriendly(folder: Path, *flags: str) -> Iterator[Figure]:
@@ -200,7 +203,7 @@ def growth(folder: Path) -> Iterator[Figure]:
 
 
 def main() -> None:
-    seconds = harness.benchmark_seconds("contraction_bench", *sys.argv[1:2])
+    seconds = harness.benchmark_seconds("contraction_bench", (sys.argv[1:] or ["."])[0])
     rows = [[name, f"{time * 1e3:.3g}"] for name, time in seconds.items()]
     harness.print_table(["In memory", "ms"], rows)
 

@@ -56,10 +56,10 @@ class Operand:
         return self.map(lambda x: np.tile(x, repeats))
 
     def row(self, index: tuple[int, ...]) -> Array:
-        values = self.values[index].astype(np.float64)
+        values: Array = self.values[index].astype(np.float64)
         if self.scales is None:
             return values
-        scales = self.scales[index].astype(np.float64)
+        scales: Array = self.scales[index].astype(np.float64)
         return values * scales.repeat(values.size // scales.size)
 
 
@@ -67,7 +67,7 @@ def nearest(values: Array, dtype: Any) -> Array:
     """Rounds f64 values once, in the normal range. astype would go to bf16 through f32."""
     precision = ml_dtypes.finfo(dtype).nmant + 1
     fractions, exponents = np.frexp(values)
-    return np.ldexp(np.rint(fractions * 2.0**precision), exponents - precision)
+    return np.asarray(np.ldexp(np.rint(fractions * 2.0**precision), exponents - precision))
 
 
 def sum_to_odd(terms: list[float]) -> float:

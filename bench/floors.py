@@ -12,11 +12,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import ceilings
-import compare
 import contraction
 import conversion
 import jax
 from scorecard import Figure, Section, run_sections
+
+import compare
 
 
 def growth(folder: Path) -> Iterator[Figure]:
