@@ -40,8 +40,8 @@ std::vector<Remainder> SortedBy(const std::vector<Remainder>& remainders,
   for (const Remainder& remainder : remainders) ++starts[key(remainder)];
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   std::vector<Remainder> sorted(remainders.size());
-  for (auto last = remainders.rbegin(); last != remainders.rend(); ++last) {
-    sorted[--starts[key(*last)]] = *last;
+  for (std::int64_t i = std::ssize(remainders) - 1; i >= 0; --i) {
+    sorted[--starts[key(remainders[i])]] = remainders[i];
   }
   return sorted;
 }

@@ -15,6 +15,7 @@ namespace {
 constexpr std::size_t kLineLength = 80;
 
 constexpr const char* kPreamble = R"(/* clang-format off */
+/* NOLINTBEGIN */
 /* Written by mxref golden --seed $SEED --recipe $RECIPE$FLAGS. Do not edit.
  *
  * Arrays hold bit patterns in row-major order, one element in each entry, or
@@ -207,7 +208,7 @@ std::string WriteHeader(const Golden& golden, const std::string& name) {
                 });
     text += Checker(name, i, golden.expected[i], AreZero(golden.bounds[i]));
   }
-  return text + "\n#endif\n";
+  return text + "\n#endif\n/* NOLINTEND */\n";
 }
 
 }  // namespace mxref::golden

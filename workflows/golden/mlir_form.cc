@@ -160,6 +160,7 @@ class Harness {
     }
     if (type.kind == Kind::kTuple) {
       std::vector<std::string> names;
+      names.reserve(type.members.size());
       for (const ir::Type& member : type.members) {
         names.push_back(Argument(member, member.ToString()).name);
       }

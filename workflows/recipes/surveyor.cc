@@ -87,7 +87,7 @@ absl::StatusOr<Words> Surveyor::Follow(const Primitive& primitive,
 }
 
 Words Surveyor::Convert(const Tensor& x, const ElementType& to) {
-  const Words words = Words::Of(x);
+  Words words = Words::Of(x);
   if (!to.is_float()) return x.element_type().is_float() ? Words() : words;
   for (std::int64_t i = 0; i < x.size(); ++i) {
     const Origin origin{words[i]};
@@ -104,7 +104,7 @@ Words Surveyor::Convert(const Tensor& x, const ElementType& to) {
 absl::StatusOr<Words> Surveyor::Unpack(const Tensor& x, const Tensor& result) {
   const ElementType& from = x.element_type();
   const ElementType& to = result.element_type();
-  const Words packed = Words::Of(x);
+  Words packed = Words::Of(x);
   if (from == to ||
       (from.is_integer() && to.is_integer() && from.bits() == to.bits())) {
     return packed;

@@ -1,4 +1,5 @@
 /* clang-format off */
+/* NOLINTBEGIN */
 /* Written by mxref golden --seed 1 --recipe realistic. Do not edit.
  *
  * Arrays hold bit patterns in row-major order, one element in each entry, or
@@ -162,3 +163,4 @@ static inline size_t golden_mismatches1(const void* actual) {
 }
 
 #endif
+/* NOLINTEND */
