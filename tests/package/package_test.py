@@ -1,6 +1,7 @@
 """Installs the existing build, and uses it and the source tree from other projects."""
 
 import json
+import re
 import shutil
 import unittest
 
@@ -43,7 +44,8 @@ class InstalledTest(ProjectTest):
         self.assertTrue(files)
         for path in files:
             for folder in (str(SOURCE), str(BUILD), "/usr/lib/llvm"):
-                self.assertNotIn(folder, path.read_text(), path)
+                # A checkout at /mxref is not what "lib/mxref" names.
+                self.assertNotRegex(path.read_text(), rf"(?<![\w}}]){re.escape(folder)}", path)
 
     def test_kernel_example_passes_and_catches_a_fault(self):
         project = self.example()
