@@ -53,7 +53,7 @@ class PackagesTest(ProjectTest):
         shutil.copy(package("libmxref-dev_*.deb"), root / "development.deb")
 
         def inside(script):
-            return run("chroot", root, "env", "PATH=/usr/sbin:/usr/bin", "sh", "-ec", script)
+            return run("chroot", root, "env", "-i", "PATH=/usr/sbin:/usr/bin", "sh", "-ec", script)
 
         # dpkg fetches nothing, so the program needs only the base system.
         output = inside("dpkg -i /program.deb; /examples/h100_mxfp8/demo.sh /usr/bin/mxref")
