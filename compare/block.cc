@@ -13,6 +13,7 @@
 #include "mxref/numerics/convert.h"
 #include "mxref/numerics/dispatch.h"
 #include "mxref/numerics/format_order.h"
+#include "numerics/prefetch.h"
 
 namespace mxref::compare {
 namespace {
@@ -290,11 +291,8 @@ const double* BoundsOrZeros(const BlockInput& input) {
 }
 
 void PrefetchNext(const BlockInput& input, const std::byte* data) {
-  constexpr int kCacheLine = 64;
   const int bytes = input.type.bytes();
-  for (std::int64_t i = 0; i < input.next_count * bytes; i += kCacheLine) {
-    __builtin_prefetch(data + input.count * bytes + i, 0, 2);
-  }
+  Prefetch(data, input.count * bytes, input.next_count * bytes);
 }
 
 void Totals::Merge(const Totals& other) {

@@ -283,10 +283,11 @@ void Finish(const Problem& problem, const Block& block, const RowSummaries& lhs,
 // Stores an element whose levels hold its exact sum, although one f64 does not.
 bool FinishFromLevels(const Problem& problem, const Block& block,
                       const RowSummaries& lhs, const RowSummaries& rhs,
-                      const Sums& sums, const Element& at, ExactNumber& sum) {
+                      const Sums& sums, std::int64_t terms, const Element& at,
+                      ExactNumber& sum) {
   const std::int64_t row = at.row - block.row;
   const std::int64_t column = at.column - block.column;
-  Ladder ladder(lhs, rhs, row, column, CountTerms(problem));
+  Ladder ladder(lhs, rhs, row, column, terms);
   if (!std::isfinite(ladder.mass[0])) return false;
   sum.Set(ValueOf(*sums.At(row, column)));
   for (int level = 1; level < sums.levels; ++level) {
@@ -311,8 +312,9 @@ void SolveInLevels(const Problem& problem, const Block& block,
   undecided.clear();
   Finish(problem, block, lhs, rhs, sums, undecided);
   ExactNumber sum(problem.policy.rounding);
+  const std::int64_t terms = CountTerms(problem);
   std::erase_if(undecided, [&](const Element& at) {
-    return FinishFromLevels(problem, block, lhs, rhs, sums, at, sum);
+    return FinishFromLevels(problem, block, lhs, rhs, sums, terms, at, sum);
   });
 }
 

@@ -8,18 +8,16 @@
 #include <cstdint>
 #include <span>
 
+#include "numerics/prefetch.h"
+
 namespace mxref::contraction {
 
 using Offsets = std::span<const std::int64_t>;
 
 // A tile's rows are too short for the CPU to see that the next tile continues
-// them. The address may lie beyond the tensor, so it is made as an integer.
+// them.
 inline void PrefetchAfter(const void* run, std::int64_t bytes) {
-  const std::uintptr_t next = reinterpret_cast<std::uintptr_t>(run) + bytes;
-  for (std::int64_t i = 0; i < std::min<std::int64_t>(bytes, 1024); i += 64) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    __builtin_prefetch(reinterpret_cast<const void*>(next + i), 0, 2);
-  }
+  Prefetch(run, bytes, std::min<std::int64_t>(bytes, 1024));
 }
 
 // tile[o * stride + i] = source[outer[o] + inner[i]], for elements of `bytes`

@@ -14,6 +14,7 @@
 #include "numerics/conversion/converter.h"
 #include "numerics/conversion/lanes.h"
 #include "numerics/conversion/plain.h"
+#include "numerics/prefetch.h"
 #include "numerics/quantization/block_grid.h"
 #include "numerics/quantization/element_limits.h"
 
@@ -76,14 +77,10 @@ class Quantizer {
   template <typename T>
   const T* Read(std::int64_t begin, std::int64_t count, T* buffer) const {
     // Memory would idle while this chunk is worked on.
-    constexpr std::int64_t kCacheLine = 64;
     const int bytes = x_.element_type().bytes();
-    const std::int64_t last = std::min(x_.size(), begin + 2 * count) * bytes;
-    for (auto i = (begin + count) * bytes; i < last; i += kCacheLine) {
-      __builtin_prefetch(x_.data() + i, 0, 2);
-    }
+    Prefetch(x_.data(), (begin + count) * bytes, count * bytes);
     if (x_.element_type() == kWorking) return x_.span<T>().data() + begin;
-    read_.Run(x_.data() + begin * x_.element_type().bytes(), buffer, count);
+    read_.Run(x_.data() + begin * bytes, buffer, count);
     return buffer;
   }
 

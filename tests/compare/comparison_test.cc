@@ -152,6 +152,18 @@ std::pair<Tensor, Tensor> RandomPair(ElementType type, const Shape& shape) {
   return {actual, expected};
 }
 
+void ExpectPlainResults(const Tensor& actual, const Tensor& expected,
+                        const std::vector<Tolerance>& tolerances) {
+  for (const Tolerance& tolerance : tolerances) {
+    const Comparison plain = ComparePlainly(actual, expected, tolerance);
+    for (const Isa isa : SupportedIsas()) {
+      ExpectSame(Must(Compare(actual, expected,
+                              {.tolerance = tolerance, .execution = {1, isa}})),
+                 plain);
+    }
+  }
+}
+
 TEST(Compare, EqualsAPlainLoopOnEveryType) {
   std::vector<ElementType> types = {kBool, kI8,  kU8,  kI16, kU16, kI32,
                                     kU32,  kI64, kU64, kC64, kC128};
@@ -167,15 +179,7 @@ TEST(Compare, EqualsAPlainLoopOnEveryType) {
   for (const ElementType type : types) {
     SCOPED_TRACE(type.name());
     const auto [actual, expected] = RandomPair(type, shape);
-    for (const Tolerance& tolerance : tolerances) {
-      const Comparison plain = ComparePlainly(actual, expected, tolerance);
-      for (const Isa isa : SupportedIsas()) {
-        ExpectSame(
-            Must(Compare(actual, expected,
-                         {.tolerance = tolerance, .execution = {1, isa}})),
-            plain);
-      }
-    }
+    ExpectPlainResults(actual, expected, tolerances);
   }
 }
 
@@ -199,15 +203,7 @@ TEST(Compare, EqualsAPlainLoopOnFiniteBlocks) {
     }
     for (const bool one_nan : {false, true}) {
       if (one_nan) actual.SetDouble(5000, kNan);
-      for (const Tolerance& tolerance : tolerances) {
-        const Comparison plain = ComparePlainly(actual, expected, tolerance);
-        for (const Isa isa : SupportedIsas()) {
-          ExpectSame(
-              Must(Compare(actual, expected,
-                           {.tolerance = tolerance, .execution = {1, isa}})),
-              plain);
-        }
-      }
+      ExpectPlainResults(actual, expected, tolerances);
     }
   }
 }
