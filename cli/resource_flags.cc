@@ -13,7 +13,7 @@ void ResourceFlags::Declare(Flags& flags) {
   flags.Option("--max-memory", "SIZE", &max_memory_,
                "Limit on tensor memory, as in 512M (default: 3/4 of RAM)");
   flags.Option("--isa", "NAME", &isa_,
-               "portable, avx2, avx512 or neon (default: this CPU's best)");
+               "portable, avx2, avx512, amx or neon (default: the CPU's best)");
 }
 
 absl::StatusOr<Execution> ResourceFlags::Apply() const {

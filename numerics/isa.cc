@@ -9,6 +9,9 @@
 #include "mxref/numerics/status.h"
 
 #if defined(__x86_64__)
+#include <cpuid.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 #include <xmmintrin.h>
 #elif defined(__aarch64__)
 #include <sys/auxv.h>
@@ -46,6 +49,20 @@ void WriteControl(std::uint64_t control) {
 }
 #endif
 
+#if defined(__x86_64__)
+// Linux lets a process use the tiles only after it has asked for them.
+bool AcquireTiles() {
+  constexpr unsigned kBf16TilesAndBytes = 1 << 22 | 1 << 24 | 1 << 25;
+  constexpr int kRequestPermission = 0x1023;
+  constexpr int kTileData = 18;
+  unsigned unused = 0;
+  unsigned features = 0;
+  __get_cpuid_count(7, 0, &unused, &unused, &unused, &features);
+  return (features & kBf16TilesAndBytes) == kBf16TilesAndBytes &&
+         syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
+}
+#endif
+
 }  // namespace
 
 std::vector<Isa> SupportedIsas() {
@@ -63,6 +80,7 @@ std::vector<Isa> SupportedIsas() {
       __builtin_cpu_supports("avx512vl") &&
       __builtin_cpu_supports("avx512vnni")) {
     isas.push_back(Isa::kAvx512);
+    if (AcquireTiles()) isas.push_back(Isa::kAmx);
   }
 #elif defined(__aarch64__)
   if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0) isas.push_back(Isa::kNeon);
@@ -77,6 +95,7 @@ Isa BestIsa() {
 
 std::string_view IsaName(Isa isa) {
   if (isa == Isa::kNeon) return "neon";
+  if (isa == Isa::kAmx) return "amx";
   if (isa == Isa::kAvx512) return "avx512";
   return isa == Isa::kAvx2 ? "avx2" : "portable";
 }

@@ -446,7 +446,7 @@ __attribute__((flatten)) void IntegersOnNeon(int bits,
 void MultiplyFloats([[maybe_unused]] Isa isa, int levels,
                     const FloatTile& tile) {
 #if defined(__x86_64__)
-  if (isa == Isa::kAvx512) return FloatsOnAvx512(levels, tile);
+  if (HasAvx512(isa)) return FloatsOnAvx512(levels, tile);
   if (isa == Isa::kAvx2) return FloatsOnAvx2(levels, tile);
 #elif defined(__aarch64__)
   if (isa == Isa::kNeon) return MultiplyFloatsOn<Neon>(levels, tile);
@@ -457,7 +457,7 @@ void MultiplyFloats([[maybe_unused]] Isa isa, int levels,
 void MultiplyIntegers([[maybe_unused]] Isa isa, [[maybe_unused]] int bits,
                       [[maybe_unused]] const IntegerTile& tile) {
 #if defined(__x86_64__)
-  if (isa == Isa::kAvx512) IntegersOnAvx512(bits, tile);
+  if (HasAvx512(isa)) IntegersOnAvx512(bits, tile);
   if (isa == Isa::kAvx2) IntegersOnAvx2(bits, tile);
 #elif defined(__aarch64__)
   IntegersOnNeon(bits, tile);
@@ -467,7 +467,7 @@ void MultiplyIntegers([[maybe_unused]] Isa isa, [[maybe_unused]] int bits,
 void MultiplySparse([[maybe_unused]] Isa isa, [[maybe_unused]] int bits,
                     [[maybe_unused]] const SparseTile& tile) {
 #if defined(__x86_64__)
-  if (isa == Isa::kAvx512) SparseOnAvx512(bits, tile);
+  if (HasAvx512(isa)) SparseOnAvx512(bits, tile);
   if (isa == Isa::kAvx2) SparseOnAvx2(bits, tile);
 #elif defined(__aarch64__)
   if (bits == 8) MultiplySparseTile<Neon, 8>(tile);

@@ -77,7 +77,7 @@ void Converter::Tabulate(std::int64_t count) {
       policy_.rounding == Rounding::kStochastic) {
     return;
   }
-  if (isa_ != Isa::kAvx512) {
+  if (!HasAvx512(isa_)) {
     // A load for each element beats two steps on narrower vectors, but not one.
     if (step_count_ == 1 || to_.bytes() > 2) return;
     table_ = Table(from_.bytes(), to_.bytes(), [&](const Buffers& buffers) {

@@ -55,7 +55,7 @@ MXREF_TARGET_AVX512 auto RunAvx512(Body body) {
 template <typename Body>
 auto Dispatch([[maybe_unused]] Isa isa, Body body) {
 #if defined(__x86_64__)
-  if (isa == Isa::kAvx512) return dispatch_internal::RunAvx512(body);
+  if (HasAvx512(isa)) return dispatch_internal::RunAvx512(body);
   if (isa == Isa::kAvx2) return dispatch_internal::RunAvx2(body);
 #endif
   return body();

@@ -17,13 +17,18 @@ enum class Isa : std::uint8_t {
   kAvx2,    // With FMA, F16C, BMI2 and LZCNT.
   kAvx512,  // With BW, CD, DQ, VL and VNNI.
   kNeon,    // Arm's, with the dot products of bytes.
+  kAmx,     // kAvx512, with Intel's tiles of bytes and bf16.
 };
+
+constexpr bool HasAvx512(Isa isa) {
+  return isa == Isa::kAvx512 || isa == Isa::kAmx;
+}
 
 // What this CPU can run, slowest first.
 std::vector<Isa> SupportedIsas();
 Isa BestIsa();
 
-// "portable", "avx2", "avx512" or "neon".
+// "portable", "avx2", "avx512", "amx" or "neon".
 std::string_view IsaName(Isa isa);
 // Fails for an instruction set that this CPU lacks.
 absl::StatusOr<Isa> ParseIsa(std::string_view name);
