@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <charconv>
 #include <cmath>
@@ -10,9 +11,12 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <mutex>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "absl/base/config.h"
 #include "absl/strings/ascii.h"
 #include "mxref/numerics/status.h"
 
@@ -38,10 +42,79 @@ void PreferHugePages(void* data, std::int64_t bytes) {
   if (bytes >= kHugePageBytes) madvise(data, bytes, MADV_HUGEPAGE);
 }
 
+// Large blocks that were released, kept for the next request of their size. The
+// system clears each page that it hands out, which takes as long as a
+// conversion does.
+//
+// A request that finds no block frees as much as it asks for, so that large
+// blocks never take more together than they once did while all were in use.
+// Nobody waits for the lock, which a forked child may have inherited as taken.
+class SpareBlocks {
+ public:
+  // Releasing a block must not throw.
+  SpareBlocks() { blocks_.reserve(kMostBytes / kHugePageBytes); }
+
+  // Null if there is none.
+  void* Take(std::int64_t bytes) {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock) return nullptr;
+    const auto found = std::ranges::find(blocks_, bytes, &Block::bytes);
+    if (found == blocks_.end()) {
+      ShrinkTo(total_bytes_ - bytes);
+      return nullptr;
+    }
+    void* data = found->data;
+    total_bytes_ -= bytes;
+    blocks_.erase(found);
+    return data;
+  }
+
+  void KeepOrFree(void* data, std::int64_t bytes) {
+    const std::int64_t room = std::min(kMostBytes, MemoryLimit() / 8) - bytes;
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock || room < 0) return std::free(data);
+    ShrinkTo(room);
+    // The system may take these pages back whenever it needs them.
+    madvise(data, bytes / kHugePageBytes * kHugePageBytes, MADV_FREE);
+    blocks_.insert(blocks_.begin(), {data, bytes});
+    total_bytes_ += bytes;
+  }
+
+ private:
+  struct Block {
+    void* data;
+    std::int64_t bytes;
+  };
+
+#if defined(ABSL_HAVE_ADDRESS_SANITIZER)
+  static constexpr std::int64_t kMostBytes = 0;  // It must see every release.
+#else
+  static constexpr std::int64_t kMostBytes = std::int64_t{1} << 30;
+#endif
+
+  void ShrinkTo(std::int64_t bytes) {
+    for (; total_bytes_ > bytes && !blocks_.empty(); blocks_.pop_back()) {
+      std::free(blocks_.back().data);
+      total_bytes_ -= blocks_.back().bytes;
+    }
+  }
+
+  std::mutex mutex_;
+  std::vector<Block> blocks_;  // The latest first.
+  std::int64_t total_bytes_ = 0;
+};
+
+// Never destroyed, since a static tensor may be released at any time.
+SpareBlocks& Spares() {
+  static auto* spares = new SpareBlocks;
+  return *spares;
+}
+
 void* AllocateFromSystem(std::int64_t bytes) {
   if (bytes < 256) return std::malloc(bytes + 1);
   const bool huge = bytes >= kHugePageBytes;
-  void* data = nullptr;
+  void* data = huge ? Spares().Take(bytes) : nullptr;
+  if (data != nullptr) return data;
   if (posix_memalign(&data, huge ? kHugePageBytes : 64, bytes) != 0) {
     return nullptr;
   }
@@ -81,6 +154,8 @@ void ResetPeakMemory() { peak_bytes = LiveMemory(); }
 void ReleaseMemory::operator()(std::byte* data) const {
   if (mapped > 0) {
     munmap(data, mapped);
+  } else if (bytes >= kHugePageBytes) {
+    Spares().KeepOrFree(data, bytes);
   } else {
     std::free(data);
   }

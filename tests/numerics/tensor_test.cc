@@ -1,8 +1,10 @@
 #include "mxref/numerics/tensor.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
+#include "mxref/numerics/execution.h"
 #include "mxref/numerics/memory.h"
 #include "tests/support/testing.h"
 
@@ -52,6 +54,27 @@ TEST(Memory, CountsLiveTensors) {
     const Tensor x = Must(Tensor::Zeros(kBF16, {1000}));
     EXPECT_EQ(LiveMemory(), before + 2000);
   }
+  EXPECT_EQ(LiveMemory(), before);
+}
+
+TEST(Memory, NeverGivesOneLargeBlockToTwoOwners) {
+  const std::int64_t before = LiveMemory();
+  ParallelFor({.threads = 4}, 64, 1, [](std::int64_t first, std::int64_t last) {
+    for (std::int64_t turn = first; turn < last; ++turn) {
+      std::vector<Tensor> held;
+      for (int i = 0; i < 3; ++i) {
+        const std::int64_t size = (1 << 19) + (turn + i) % 2 * 100000;
+        Tensor& x =
+            held.emplace_back(Must(Tensor::Uninitialized(kI32, {size})));
+        std::ranges::fill(x.mutable_span<std::int32_t>(), 3 * turn + i);
+      }
+      for (int i = 0; i < 3; ++i) {
+        EXPECT_EQ(
+            std::ranges::count(held[i].span<std::int32_t>(), 3 * turn + i),
+            held[i].size());
+      }
+    }
+  });
   EXPECT_EQ(LiveMemory(), before);
 }
 
