@@ -2,7 +2,7 @@
 
 floors.py runs the sections; by itself, this times what has no peer. Every contender
 allocates its result. Before a peer is timed, its answer is compared with that of mxref
-under the peer's preset.
+under the peer's preset. ATEN_CPU_CAPABILITY=avx2 holds mxref to AVX2 along with PyTorch.
 """
 
 from __future__ import annotations
@@ -66,7 +66,9 @@ def fastest_peer(x: Array, to: str) -> tuple[float, str]:
 
 
 def in_memory(pattern: str, folder: Path) -> Iterator[Figure]:
-    times = benchmark_seconds("conversion_bench", f"^convert/{pattern}", min_time=1e-3, repeats=5)
+    is_held_back = ceilings.has_avx512() and torch.backends.cpu.get_cpu_capability() == "AVX2"
+    kind = "convert-avx2" if is_held_back else "convert"
+    times = benchmark_seconds("conversion_bench", f"^{kind}/{pattern}", min_time=1e-3, repeats=5)
     for name, seconds in times.items():
         _, source, to = name.split("/")
         x = gaussian(source, COUNT, positive="f8E8M0FNU" in (source, to))
@@ -116,7 +118,7 @@ def growth(folder: Path) -> Iterator[Figure]:
 
 
 def main() -> None:
-    seconds = benchmark_seconds("conversion_bench", (sys.argv[1:] or ["-^convert/"])[0])
+    seconds = benchmark_seconds("conversion_bench", (sys.argv[1:] or ["-^convert"])[0])
     rows = [[name, f"{time * 1e3:.3g}"] for name, time in seconds.items()]
     print_table(["In memory", "ms"], rows)
 

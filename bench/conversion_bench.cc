@@ -7,6 +7,7 @@
 #include <random>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "mxref/numerics/convert.h"
 #include "mxref/numerics/packing.h"
@@ -49,20 +50,27 @@ void Register(const std::string& name, ElementType from, std::int64_t count,
 
 void RegisterConversion(const std::string& kind, ElementType from,
                         ElementType to, std::int64_t count,
-                        const Policy& policy = {}) {
+                        const Policy& policy = {}, Isa isa = BestIsa()) {
   Register(kind + "/" + from.name() + "/" + to.name(), from, count,
-           [=](const Tensor& x) { return Convert(x, to, policy); });
+           [=](const Tensor& x) { return Convert(x, to, policy, {0, isa}); });
+}
+
+// Both ways, and again as an older CPU would run them.
+void RegisterPair(ElementType wide, ElementType narrow) {
+  for (const auto& [from, to] : {std::pair(wide, narrow), {narrow, wide}}) {
+    RegisterConversion("convert", from, to, kLarge);
+    if (HasAvx512(BestIsa())) {
+      RegisterConversion("convert-avx2", from, to, kLarge, {}, Isa::kAvx2);
+    }
+  }
 }
 
 bool RegisterAll() {
   for (const NamedFormat& narrow : BuiltInFormats()) {
-    if (narrow.format.bits() > 16) continue;
-    RegisterConversion("convert", kF32, narrow.format, kLarge);
-    RegisterConversion("convert", narrow.format, kF32, kLarge);
+    if (narrow.format.bits() <= 16) RegisterPair(kF32, narrow.format);
   }
   for (const FloatFormat& wide : {kF64, kBF16, kF16}) {
-    RegisterConversion("convert", wide, kF8E4M3FN, kLarge);
-    RegisterConversion("convert", kF8E4M3FN, wide, kLarge);
+    RegisterPair(wide, kF8E4M3FN);
   }
   RegisterConversion("upward", kF32, kF8E4M3FN, kLarge, {Rounding::kUpward});
   RegisterConversion("one", kF32, kF8E4M3FN, 1);

@@ -77,20 +77,18 @@ void Converter::Tabulate(std::int64_t count) {
       policy_.rounding == Rounding::kStochastic) {
     return;
   }
-  if (!HasAvx512(isa_)) {
-    // A load for each element beats two steps on narrower vectors, but not one.
-    if (step_count_ == 1 || to_.bytes() > 2) return;
-    table_ = Table(from_.bytes(), to_.bytes(), [&](const Buffers& buffers) {
-      Run(buffers.source, buffers.destination, buffers.count);
-    });
-    return;
+  if (Lookup::RunsOn(isa_) && from_.bytes() == 1 && to_.bytes() > 1) {
+    std::array<std::uint8_t, Lookup::kCodes> codes;
+    std::iota(codes.begin(), codes.end(), 0);
+    ChunkBuffer results;
+    Run(codes.data(), results.data, Lookup::kCodes);
+    lookup_ = Lookup::Of(results.data, to_.bytes(), isa_);
   }
-  if (from_.bytes() != 1 || to_.bytes() == 1) return;
-  std::array<std::uint8_t, Lookup::kCodes> codes;
-  std::iota(codes.begin(), codes.end(), 0);
-  ChunkBuffer results;
-  Run(codes.data(), results.data, Lookup::kCodes);
-  lookup_ = Lookup::Of(results.data, to_.bytes());
+  // A load for each element beats two steps on narrower vectors, but not one.
+  if (lookup_ || HasAvx512(isa_) || step_count_ == 1 || to_.bytes() > 2) return;
+  table_ = Table(from_.bytes(), to_.bytes(), [&](const Buffers& buffers) {
+    Run(buffers.source, buffers.destination, buffers.count);
+  });
 }
 
 void Converter::RunSteps(const Buffers& buffers) const {

@@ -10,6 +10,7 @@
 
 #include "mxref/numerics/dispatch.h"
 #include "mxref/numerics/format.h"
+#include "mxref/numerics/internal/prefetch.h"
 #include "numerics/conversion/steps.h"
 
 namespace mxref::conversion {
@@ -52,14 +53,34 @@ void WithLaneType(int bytes, Body body) {
   body(std::uint64_t{});
 }
 
+// Loops take this many elements at a time.
+inline constexpr std::int64_t kBlock = 128;
+
+// Asks for the memory of a later block than that from `first`, since the CPU's
+// own prefetcher stops at the end of each page. What follows a long range is
+// likely to come next, but a short one may be a piece of a matrix's row.
+template <typename In, typename Out>
+MXREF_INLINE void PrefetchAhead(const Buffers& buffers, std::int64_t first) {
+  constexpr std::int64_t kDistance = 8 * kBlock;
+  if (buffers.count < kDistance) return;
+  const std::int64_t later = first + kDistance;
+  Prefetch(buffers.source, later * sizeof(In), kBlock * sizeof(In));
+  Prefetch(buffers.destination, later * sizeof(Out), kBlock * sizeof(Out));
+}
+
+template <typename T>
+MXREF_INLINE T LoadAt(const std::byte* elements, std::int64_t i) {
+  T element;
+  std::memcpy(&element, elements + i * sizeof element, sizeof element);
+  return element;
+}
+
 template <typename In, typename Out, typename Function>
 MXREF_INLINE void MapLoop(const std::byte* __restrict source,
-                          std::byte* __restrict destination, std::int64_t count,
-                          Function function) {
-  for (std::int64_t i = 0; i < count; ++i) {
-    In in;
-    std::memcpy(&in, source + i * sizeof(In), sizeof(In));
-    const auto out = static_cast<Out>(function(in, i));
+                          std::byte* __restrict destination, std::int64_t begin,
+                          std::int64_t end, Function function) {
+  for (std::int64_t i = begin; i < end; ++i) {
+    const auto out = static_cast<Out>(function(LoadAt<In>(source, i), i));
     std::memcpy(destination + i * sizeof(Out), &out, sizeof(Out));
   }
 }
@@ -68,8 +89,40 @@ MXREF_INLINE void MapLoop(const std::byte* __restrict source,
 template <typename In, typename Out, typename Function>
 void Map(Isa isa, const Buffers& buffers, Function function) {
   Dispatch(isa, [buffers, function]() MXREF_KERNEL {
-    MapLoop<In, Out>(buffers.source, buffers.destination, buffers.count,
-                     function);
+    for (std::int64_t first = 0; first < buffers.count; first += kBlock) {
+      PrefetchAhead<In, Out>(buffers, first);
+      MapLoop<In, Out>(buffers.source, buffers.destination, first,
+                       Min(first + kBlock, buffers.count), function);
+    }
+  });
+}
+
+// The same by `usual`, which may be wrong for an element whose `alarm` has its
+// top bit set. Only a block that has one pays for `rare`, which is right there.
+template <typename In, typename Out, typename Usual, typename Alarm,
+          typename Rare>
+void MapAndMend(Isa isa, const Buffers& buffers, Usual usual, Alarm alarm,
+                Rare rare) {
+  Dispatch(isa, [=]() MXREF_KERNEL {
+    constexpr In kTop = Lane<In>::kSign;
+    for (std::int64_t first = 0; first < buffers.count; first += kBlock) {
+      PrefetchAhead<In, Out>(buffers, first);
+      const std::int64_t end = Min(first + kBlock, buffers.count);
+      In alarms = 0;
+      MapLoop<In, Out>(buffers.source, buffers.destination, first, end,
+                       [&](In in, std::int64_t) MXREF_KERNEL {
+                         alarms |= alarm(in);
+                         return usual(in);
+                       });
+      if (alarms < kTop) continue;
+      for (std::int64_t i = first; i < end; ++i) {
+        const auto in = LoadAt<In>(buffers.source, i);
+        const auto kept = LoadAt<Out>(buffers.destination, i);
+        const auto mended = static_cast<Out>(rare(in));
+        const Out out = alarm(in) < kTop ? kept : mended;
+        std::memcpy(buffers.destination + i * sizeof out, &out, sizeof out);
+      }
+    }
   });
 }
 

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <optional>
 
-#include "mxref/numerics/dispatch.h"
+#include "numerics/conversion/lanes.h"
 
 #if defined(__x86_64__)
 #include <immintrin.h>
@@ -14,13 +14,16 @@
 namespace mxref::conversion {
 namespace {
 
+constexpr int kSign = Lookup::kCodes / 2;
+constexpr int kRowSize = 16;
+
 #if defined(__x86_64__)
 constexpr int kWidth = 32;
 
-// Converts whole vectors, and returns how many elements that was.
+// Each converts whole vectors, and returns how many elements that was.
 template <typename Result>
-MXREF_TARGET_AVX512 std::int64_t LookUpVectors(const std::uint16_t* tops,
-                                               const Buffers buffers) {
+MXREF_TARGET_AVX512 std::int64_t Permute(const std::uint16_t* tops,
+                                         const Buffers buffers) {
   __m512i table[Lookup::kCodes / kWidth];
   std::memcpy(table, tops, sizeof table);
   // Permuting by these puts the next words at the tops of wider lanes.
@@ -35,6 +38,7 @@ MXREF_TARGET_AVX512 std::int64_t LookUpVectors(const std::uint16_t* tops,
 
   std::int64_t i = 0;
   for (; i + kWidth <= buffers.count; i += kWidth) {
+    if (i % kBlock == 0) PrefetchAhead<std::uint8_t, Result>(buffers, i);
     const __m256i bytes = _mm256_loadu_epi8(buffers.source + i);
     const __m512i codes = _mm512_cvtepu8_epi16(bytes);
     const __mmask32 odd = _mm256_test_epi8_mask(bytes, _mm256_set1_epi8(64));
@@ -57,26 +61,77 @@ MXREF_TARGET_AVX512 std::int64_t LookUpVectors(const std::uint16_t* tops,
   }
   return i;
 }
-#endif
+
+// Byte `part` of the top of each code. A shuffle gives zero for a negative
+// index, so each code collects the changes of the rows up to its own.
+MXREF_TARGET_AVX2 MXREF_INLINE __m256i ShuffleRows(const std::uint16_t* tops,
+                                                   const std::uint8_t* changes,
+                                                   int part, __m256i codes) {
+  const auto byte = [part](int top) {
+    return static_cast<char>(top >> 8 * part);
+  };
+  const __m256i zero = _mm256_setzero_si256();
+  __m256i index = codes & _mm256_set1_epi8(kSign - 1);
+  __m256i found = _mm256_cmpgt_epi8(zero, codes) &
+                  _mm256_set1_epi8(byte(tops[kSign + 1] ^ tops[1]));
+  found ^=
+      _mm256_cmpeq_epi8(codes, _mm256_set1_epi8(-kSign)) &
+      _mm256_set1_epi8(byte(tops[kSign + 1] ^ tops[1] ^ tops[kSign] ^ tops[0]));
+#pragma GCC unroll 8
+  for (int first = 0; first < kSign; first += kRowSize) {
+    __m128i row;
+    std::memcpy(&row, changes + part * kSign + first, sizeof row);
+    found ^= _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(row), index);
+    index = _mm256_sub_epi8(index, _mm256_set1_epi8(kRowSize));
+  }
+  return found;
+}
 
 template <typename Result>
-void LookUp(const std::uint16_t* tops, const Buffers& buffers) {
+MXREF_TARGET_AVX2 std::int64_t Shuffle(const std::uint16_t* __restrict tops,
+                                       const std::uint8_t* __restrict changes,
+                                       const Buffers buffers) {
+  std::int64_t i = 0;
+  for (; i + kWidth <= buffers.count; i += kWidth) {
+    if (i % kBlock == 0) PrefetchAhead<std::uint8_t, Result>(buffers, i);
+    __m256i codes;
+    std::memcpy(&codes, buffers.source + i, sizeof codes);
+    // Unpacking works within each half of a vector, which this makes up for.
+    codes = _mm256_permute4x64_epi64(codes, _MM_SHUFFLE(3, 1, 2, 0));
+    const __m256i low = ShuffleRows(tops, changes, 0, codes);
+    const __m256i high = ShuffleRows(tops, changes, 1, codes);
+    const __m256i found[] = {_mm256_unpacklo_epi8(low, high),
+                             _mm256_unpackhi_epi8(low, high)};
+    MapLoop<std::uint16_t, Result>(
+        reinterpret_cast<const std::byte*>(found),
+        buffers.destination + i * sizeof(Result), 0, kWidth,
+        [](Result top, std::int64_t)
+            MXREF_KERNEL { return top << (8 * sizeof(Result) - 16); });
+  }
+  return i;
+}
+#endif
+
+}  // namespace
+
+template <typename Result>
+void Lookup::RunAs(const Buffers& buffers) const {
   std::int64_t i = 0;
 #if defined(__x86_64__)
-  i = LookUpVectors<Result>(tops, buffers);
+  i = HasAvx512(isa_) ? Permute<Result>(tops_.data(), buffers)
+                      : Shuffle<Result>(tops_.data(), changes_.data(), buffers);
 #endif
   for (; i < buffers.count; ++i) {
-    const Result top = tops[std::to_integer<int>(buffers.source[i])];
+    const Result top = tops_[std::to_integer<int>(buffers.source[i])];
     const Result result = top << (8 * sizeof(Result) - 16);
     std::memcpy(buffers.destination + i * sizeof result, &result,
                 sizeof result);
   }
 }
 
-}  // namespace
-
-std::optional<Lookup> Lookup::Of(const std::byte* results, int bytes) {
+std::optional<Lookup> Lookup::Of(const std::byte* results, int bytes, Isa isa) {
   Lookup lookup;
+  lookup.isa_ = isa;
   lookup.bytes_ = bytes;
   const int low_bits = 8 * bytes - 16;
   for (int code = 0; code < kCodes; ++code) {
@@ -85,13 +140,25 @@ std::optional<Lookup> Lookup::Of(const std::byte* results, int bytes) {
     if ((result & LowBits(low_bits)) != 0) return std::nullopt;
     lookup.tops_[code] = result >> low_bits;
   }
+  if (HasAvx512(isa)) return lookup;
+  const auto& tops = lookup.tops_;
+  for (int code = 0; code < kSign; ++code) {
+    if (code > 0 &&
+        (tops[kSign + code] ^ tops[code]) != (tops[kSign + 1] ^ tops[1])) {
+      return std::nullopt;
+    }
+    const int change =
+        tops[code] ^ (code < kRowSize ? 0 : tops[code - kRowSize]);
+    lookup.changes_[code] = change;
+    lookup.changes_[kSign + code] = change >> 8;
+  }
   return lookup;
 }
 
 void Lookup::Run(const Buffers& buffers) const {
-  if (bytes_ == 2) LookUp<std::uint16_t>(tops_.data(), buffers);
-  if (bytes_ == 4) LookUp<std::uint32_t>(tops_.data(), buffers);
-  if (bytes_ == 8) LookUp<std::uint64_t>(tops_.data(), buffers);
+  if (bytes_ == 2) RunAs<std::uint16_t>(buffers);
+  if (bytes_ == 4) RunAs<std::uint32_t>(buffers);
+  if (bytes_ == 8) RunAs<std::uint64_t>(buffers);
 }
 
 }  // namespace mxref::conversion

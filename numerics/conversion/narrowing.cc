@@ -3,8 +3,10 @@
 #include <bit>
 #include <cstdint>
 #include <optional>
+#include <type_traits>
 
 #include "mxref/numerics/rounding.h"
+#include "numerics/conversion/half.h"
 #include "numerics/conversion/lanes.h"
 #include "numerics/conversion/steps.h"
 
@@ -34,30 +36,6 @@ MXREF_INLINE Aligned<Bits> Align(const Narrowing& step, Bits magnitude) {
 template <typename Bits>
 MXREF_INLINE Bits ClampShift(Bits shift) {
   return Min<Bits>(shift, Lane<Bits>::kBits - 1);
-}
-
-// To nearest even, for a result with the lane's own exponent range.
-template <typename Bits>
-MXREF_INLINE Bits RoundByShifting(const Narrowing& step, Bits magnitude) {
-  const int shift = Lane<Bits>::kMantissaBits - step.mantissa_bits;
-  const Bits below_half = (Bits{1} << (shift - 1)) - 1;
-  return (magnitude + below_half + ((magnitude >> shift) & 1)) >> shift;
-}
-
-// To nearest even, by adding the power of two whose last place is the result's.
-// The sum's mantissa then counts such places.
-template <typename Bits>
-MXREF_INLINE Bits RoundByAdding(const Narrowing& step, Bits magnitude) {
-  using L = Lane<Bits>;
-  using Real = typename L::Real;
-  const int shift = L::kMantissaBits - step.mantissa_bits;
-  const Bits lowest_binade = step.normal_field * L::kMinNormal;
-  const Bits clamped =
-      Min<Bits>(magnitude, step.overflow_field * L::kMinNormal);
-  const Bits binade = Max<Bits>(clamped & L::kInfinity, lowest_binade);
-  const Bits power = binade + shift * L::kMinNormal;
-  const Real sum = std::bit_cast<Real>(clamped) + std::bit_cast<Real>(power);
-  return std::bit_cast<Bits>(sum) - power + ((binade - lowest_binade) >> shift);
 }
 
 template <typename Bits>
@@ -125,24 +103,91 @@ MXREF_INLINE Bits DropTinySign(const Narrowing& step, Bits bits) {
   return magnitude < smallest ? tiny : bits;
 }
 
-// Here Inf is like any other overflow. `kRound` takes the magnitude.
-template <typename Bits, typename Code, auto kRound>
-void RunNearestEven(const Narrowing& step, Isa isa, const Buffers& buffers) {
-  Map<Bits, Code>(isa, buffers, [step](Bits bits, std::int64_t) MXREF_KERNEL {
-    const Bits rounded = kRound(step, bits & ~Lane<Bits>::kSign);
-    return Finish(step, bits, Min<Bits>(rounded, step.infinity));
-  });
+// The lane whose magnitude has the code of an overflow, were that a number.
+template <typename Bits>
+Bits OverflowValue(const Narrowing& step) {
+  using L = Lane<Bits>;
+  return (Bits{step.infinity} << (L::kMantissaBits - step.mantissa_bits)) +
+         (step.normal_field - 1) * L::kMinNormal;
+}
+
+// `round` gives the code of any lane whose magnitude is at most `largest`. The
+// others overflow, as Inf does, or are NaN.
+template <typename Bits, typename Code, typename Function>
+void RunNearestEven(const Narrowing& step, Isa isa, const Buffers& buffers,
+                    Bits largest, Function round) {
+  constexpr Bits kMagnitude = ~Lane<Bits>::kSign;
+  MapAndMend<Bits, Code>(
+      isa, buffers, round,
+      [room = kMagnitude - largest](Bits bits)
+          MXREF_KERNEL { return (bits & kMagnitude) + room; },
+      [step](Bits bits)
+          MXREF_KERNEL { return Finish<Bits>(step, bits, step.infinity); });
+}
+
+// Adds a power of two whose last place is the result's, so that the sum's
+// mantissa counts such places. That of the addend holds the result's exponent
+// field, and so the sum ends in the whole magnitude.
+template <typename Bits, typename Code>
+void RunByAdding(const Narrowing& step, Isa isa, const Buffers& buffers) {
+  using L = Lane<Bits>;
+  using Real = typename L::Real;
+  using Signed = std::make_signed_t<Bits>;
+  const auto real = [](Bits bits)
+                        MXREF_KERNEL { return std::bit_cast<Real>(bits); };
+  const Bits shift = L::kMantissaBits - step.mantissa_bits;
+  const Bits lowest_binade = step.normal_field * L::kMinNormal;
+  const Bits offset = shift * L::kMinNormal - (lowest_binade >> shift);
+  const Real limit = real(OverflowValue<Bits>(step));
+  const Bits sign_mask = step.sign_mask;
+  // Where zero has no sign, no magnitude that rounds to it has.
+  const Signed last_unsigned =
+      step.lowest_signed == 0
+          ? -1
+          : std::bit_cast<Signed>(real(lowest_binade) /
+                                  (Bits{2} << step.mantissa_bits));
+  RunNearestEven<Bits, Code>(
+      step, isa, buffers, L::kInfinity, [=](Bits bits) MXREF_KERNEL {
+        const Real clamped = Min(real(bits & ~L::kSign), limit);
+        const auto binade = std::bit_cast<Bits>(
+            Max(real(lowest_binade),
+                real(std::bit_cast<Bits>(clamped) & L::kInfinity)));
+        const Real sum = clamped + real(binade + (binade >> shift) + offset);
+        const bool negative =
+            static_cast<Signed>(bits ^ L::kSign) > last_unsigned;
+        return (std::bit_cast<Bits>(sum) & (L::kMinNormal - 1)) |
+               (negative ? sign_mask : 0);
+      });
+}
+
+template <typename Bits, typename Code>
+void RunByShifting(const Narrowing& step, Isa isa, const Buffers& buffers) {
+  const Bits shift = Lane<Bits>::kMantissaBits - step.mantissa_bits;
+  const Bits below_half = (Bits{1} << (shift - 1)) - 1;
+  RunNearestEven<Bits, Code>(
+      step, isa, buffers, OverflowValue<Bits>(step),
+      [=](Bits bits) MXREF_KERNEL {
+        return (bits + below_half + ((bits >> shift) & 1)) >> shift;
+      });
+}
+
+void RunToF32(const Narrowing& step, Isa isa, const Buffers& buffers) {
+  RunNearestEven<std::uint64_t, std::uint32_t>(
+      step, isa, buffers, OverflowValue<std::uint64_t>(step),
+      [](std::uint64_t bits) MXREF_KERNEL {
+        return std::bit_cast<std::uint32_t>(
+            static_cast<float>(std::bit_cast<double>(bits)));
+      });
 }
 
 template <typename Bits, typename Code>
 void RunNarrowing(const Narrowing& step, Isa isa, const Buffers& buffers) {
-  using L = Lane<Bits>;
-  const bool usual = step.rounding == Rounding::kNearestEven && !step.flushes;
-  if (usual && step.overflow_field + L::kMantissaBits <
-                   static_cast<int>(L::kInfinity >> L::kMantissaBits)) {
-    RunNearestEven<Bits, Code, RoundByAdding<Bits>>(step, isa, buffers);
-  } else if (usual && step.normal_field == 1) {
-    RunNearestEven<Bits, Code, RoundByShifting<Bits>>(step, isa, buffers);
+  if (step.method == Narrowing::Method::kAdding) {
+    RunByAdding<Bits, Code>(step, isa, buffers);
+  } else if (step.method == Narrowing::Method::kShifting) {
+    RunByShifting<Bits, Code>(step, isa, buffers);
+  } else if (step.method == Narrowing::Method::kToF32) {
+    RunToF32(step, isa, buffers);
   } else if (step.rounding == Rounding::kStochastic) {
     Map<Bits, Code>(isa, buffers,
                     [step, random = buffers.random](
@@ -189,6 +234,49 @@ MXREF_INLINE Bits NarrowToScale(const ScaleNarrowing& step, Bits bits) {
   return magnitude < static_cast<Bits>(step.lowest_nonzero) ? zero : code;
 }
 
+// Numbers that are normal in f32 need only their mantissa dropped.
+template <typename Bits>
+void RunToScale(const ScaleNarrowing& step, Isa isa, const Buffers& buffers) {
+  using L = Lane<Bits>;
+  constexpr Bits kRebias = (L::kFormat.bias - kF8E8M0FNU.bias) * L::kMinNormal;
+  constexpr Bits kLowest = kRebias + L::kMinNormal;
+  // From here on, rounding up may overflow.
+  constexpr Bits kLastBinade =
+      kRebias + kF8E8M0FNU.max_finite_code() * L::kMinNormal;
+  const Bits increment = step.increment;
+  const Bits tie_mask = step.ties_to_even_code ? 1 : 0;
+  const Bits negative_nan = step.negative_is_nan ? kF8E8M0FNU.nan_code() : 0;
+  MapAndMend<Bits, std::uint8_t>(
+      isa, buffers,
+      [=](Bits bits) MXREF_KERNEL {
+        const Bits x = (bits & ~L::kSign) - kRebias;
+        const Bits tie = (x >> L::kMantissaBits) & tie_mask;
+        return (x + increment + tie) >> L::kMantissaBits |
+               (bits >= L::kSign ? negative_nan : 0);
+      },
+      [](Bits bits) MXREF_KERNEL {
+        const Bits magnitude = bits & ~L::kSign;
+        return (magnitude - kLowest) | (magnitude + (L::kSign - kLastBinade));
+      },
+      [step](Bits bits) MXREF_KERNEL { return NarrowToScale(step, bits); });
+}
+
+// For rounding to nearest even, with subnormals.
+Narrowing::Method QuickestMethod(const FloatFormat& lane,
+                                 const FloatFormat& to) {
+  using enum Narrowing::Method;
+  if (to == kF32) return kToF32;
+  if (to.has_infinity() && to.exponent_bits == lane.exponent_bits &&
+      to.bias == lane.bias) {
+    return kShifting;
+  }
+  const bool addend_fits =
+      to.bits() <= lane.mantissa_bits &&
+      to.max_exponent() + lane.mantissa_bits < lane.max_exponent();
+  const bool has_normals = to.max_finite_code() >> to.mantissa_bits != 0;
+  return addend_fits && has_normals ? kAdding : kAnyPolicy;
+}
+
 // The special cases are whatever the one rounding routine makes of them.
 std::uint32_t CodeOf(const FloatFormat& to, Unrounded value,
                      const Policy& policy) {
@@ -221,22 +309,28 @@ std::optional<Narrowing> Narrowing::Plan(const FloatFormat& lane,
                           : CodeOf(to, {Category::kInfinite}, policy),
                 CodeOf(to, {Category::kNan, negative}, policy)};
   };
-  return Narrowing{.lane_bytes = lane.bits() / 8,
-                   .destination_bytes = ElementType(to).bytes(),
-                   .rounding = rounding,
-                   .flushes = policy.subnormals == Subnormals::kFlush,
-                   .as_arith_expand = as_arith_expand,
-                   .mantissa_bits = to.mantissa_bits,
-                   .normal_field = to.min_exponent() + lane.bias,
-                   .overflow_field = to.max_exponent() + 1 + lane.bias,
-                   .sign_mask = static_cast<std::uint32_t>(to.sign_mask()),
-                   .lowest_signed = to.has_negative_zero() ? 0U : 1U,
-                   .infinity = CodeOf(to, {Category::kInfinite}, policy),
-                   .positive = side(false),
-                   .negative = side(true)};
+  const bool flushes = policy.subnormals == Subnormals::kFlush;
+  const bool usual = rounding == Rounding::kNearestEven && !flushes;
+  return Narrowing{
+      .lane_bytes = lane.bits() / 8,
+      .destination_bytes = ElementType(to).bytes(),
+      .method = usual ? QuickestMethod(lane, to) : Method::kAnyPolicy,
+      .is_half = usual && lane == kF32 && to == kF16 &&
+                 policy.overflow == Overflow::kNonFinite,
+      .rounding = rounding,
+      .flushes = flushes,
+      .as_arith_expand = as_arith_expand,
+      .mantissa_bits = to.mantissa_bits,
+      .normal_field = to.min_exponent() + lane.bias,
+      .sign_mask = static_cast<std::uint32_t>(to.sign_mask()),
+      .lowest_signed = to.has_negative_zero() ? 0U : 1U,
+      .infinity = CodeOf(to, {Category::kInfinite}, policy),
+      .positive = side(false),
+      .negative = side(true)};
 }
 
 void Narrowing::Run(Isa isa, const Buffers& buffers) const {
+  if (is_half && TryNarrowToHalf(isa, buffers)) return;
   WithLaneType(lane_bytes, [&]<typename Bits>(Bits) {
     WithCodeType(destination_bytes, [&]<typename Code>(Code) {
       RunNarrowing<Bits, Code>(*this, isa, buffers);
@@ -270,10 +364,7 @@ std::optional<ScaleNarrowing> ScaleNarrowing::Plan(const FloatFormat& lane,
 
 void ScaleNarrowing::Run(Isa isa, const Buffers& buffers) const {
   WithLaneType(lane_bytes, [&]<typename Bits>(Bits) {
-    Map<Bits, std::uint8_t>(
-        isa, buffers, [step = *this](Bits bits, std::int64_t) MXREF_KERNEL {
-          return NarrowToScale(step, bits);
-        });
+    RunToScale<Bits>(*this, isa, buffers);
   });
 }
 

@@ -38,6 +38,7 @@ struct Widening {
   // The rest describes a step to f32, which the CPU then widens if need be.
   bool through_f32;
   bool only_shifts;
+  bool is_half;  // See half.h.
   std::uint32_t magnitude_mask;
   std::uint32_t sign_mask;
   std::uint32_t max_finite;
@@ -66,16 +67,24 @@ struct Narrowing {
     std::uint32_t nan;    // A whole code.
   };
 
+  // All but the first round to nearest even, and keep subnormals.
+  enum class Method : std::uint8_t {
+    kAnyPolicy,
+    kAdding,    // For a narrower exponent range than the lane's.
+    kShifting,  // For the lane's own.
+    kToF32,     // By the CPU's conversion from f64.
+  };
+
   int lane_bytes;
   int destination_bytes;
+  Method method;
+  bool is_half;  // See half.h.
   Rounding rounding;
   bool flushes;
   bool as_arith_expand;  // See F4F6Round.
   int mantissa_bits;
-  // The lane's exponent field at the smallest normal result, and just past the
-  // largest one.
+  // The lane's exponent field at the smallest normal result.
   int normal_field;
-  int overflow_field;
   std::uint32_t sign_mask;
   std::uint32_t lowest_signed;  // 1 where zero has no sign, else 0.
   std::uint32_t infinity;       // The magnitude that Inf gives.

@@ -10,6 +10,7 @@
 
 #include "mxref/numerics/internal/plain_conversion.h"
 #include "mxref/numerics/rounding.h"
+#include "numerics/conversion/half.h"
 #include "numerics/conversion/lanes.h"
 #include "numerics/conversion/steps.h"
 
@@ -104,6 +105,7 @@ std::optional<Widening> Widening::Plan(const FloatFormat& from,
       .through_f32 = lane == kF32,
       .only_shifts = same_range && !flushes && from.has_sign &&
                      from.has_infinity() && from.exponent_bits == 8,
+      .is_half = from == kF16 && !flushes,
       .magnitude_mask = static_cast<std::uint32_t>(from.magnitude_mask()),
       .sign_mask = static_cast<std::uint32_t>(from.sign_mask()),
       .max_finite = static_cast<std::uint32_t>(from.max_finite_code()),
@@ -122,6 +124,9 @@ std::optional<Widening> Widening::Plan(const FloatFormat& from,
 }
 
 void Widening::Run(Isa isa, const Buffers& buffers) const {
+  if (is_half && lane_bytes == sizeof(float) && TryWidenHalf(isa, buffers)) {
+    return;
+  }
   WithCodeType(source_bytes, [&]<typename Code>(Code) {
     if (!through_f32) {
       Map<Code, std::uint64_t>(

@@ -35,6 +35,9 @@ std::vector<FloatFormat> AllFormats() {
       {8, 7, 120},
       {8, 7, 127, NonFinite::kNanNegativeZero},
       {7, 4, 20},
+      {5, 16, 15},
+      {5, 20, 15},
+      {1, 3, 0},
       {7, 0, 63, NonFinite::kNanAllOnes},
       {5, 3, 15, NonFinite::kNanAllOnes, false}};
   for (const NamedFormat& named : BuiltInFormats()) {
@@ -142,6 +145,41 @@ TEST(Convert, TablesEqualThePlainLoop) {
           converter.Run(x.data(), result.mutable_data(), x.size());
           ASSERT_TRUE(Identical(result, plain))
               << x.element_type().name() << " to " << to.name();
+        }
+      }
+    }
+  }
+}
+
+TEST(Convert, EqualsThePlainLoopOnEveryCodeOfTwoBytes) {
+  for (const FloatFormat& from : {kF16, kBF16}) {
+    Tensor x = Must(Tensor::Uninitialized(from, {65536 + 5}));
+    for (int i = 0; i < x.size(); ++i) x.SetCode(i, 7 * i);
+    for (const ElementType to : AllFormats()) {
+      for (const Policy& policy :
+           {Policy{}, {.overflow = Overflow::kSaturate}}) {
+        const Tensor plain = ConvertPlainly(x, to, policy);
+        for (const Isa isa : SupportedIsas()) {
+          ASSERT_TRUE(Identical(Must(Convert(x, to, policy, {1, isa})), plain))
+              << x.element_type().name() << " to " << to.name();
+        }
+      }
+    }
+  }
+}
+
+// The quick loops look again only at blocks that hold such a value.
+TEST(Convert, FindsALoneSpecialValueAnywhere) {
+  constexpr int kCount = 271;
+  for (const FloatFormat& from : {kF32, kF64}) {
+    for (const ElementType to : {kF32, kBF16, kF16, kF4E2M1FN, kF8E8M0FNU}) {
+      for (int i = 0; i < kCount; ++i) {
+        Tensor x = Floats(from, {kCount}, std::vector<double>(kCount, 1.3));
+        x.SetCode(i, from.sign_mask() | (from.infinity_code() + 1));
+        const Tensor plain = ConvertPlainly(x, to, {});
+        for (const Isa isa : SupportedIsas()) {
+          ASSERT_TRUE(Identical(Must(Convert(x, to, {}, {1, isa})), plain))
+              << to.name() << " at " << i;
         }
       }
     }
