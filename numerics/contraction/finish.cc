@@ -13,6 +13,7 @@
 #include "numerics/contraction/proof.h"
 #include "numerics/contraction/tiles.h"
 #include "numerics/contraction/vectors.h"
+#include "numerics/conversion/converter.h"
 
 namespace mxref::contraction {
 namespace {
@@ -298,6 +299,27 @@ void StoreCodes(const Problem& problem, const Block& block,
   }
 }
 
+// Whether an exact sum only needs converting to be the result.
+bool OnlyRounds(const Problem& problem) {
+  return !problem.accumulator && !problem.accumulator_type &&
+         !problem.has_epilogue() && problem.result_type().is_float() &&
+         problem.policy.rounding != Rounding::kDownward;
+}
+
+void RoundSums(const Problem& problem, const Block& block, const double* sums) {
+  const ElementType type = problem.result_type();
+  Policy policy = problem.policy;
+  policy.via = Via::kDirect;
+  const conversion::Converter converter(kF64, type, policy,
+                                        problem.execution.isa);
+  for (std::int64_t i = 0; i < block.size(); i += block.columns) {
+    converter.Run(sums + i,
+                  problem.result->mutable_data() +
+                      problem.PositionOf(block.At(i)) * type.bytes(),
+                  block.columns);
+  }
+}
+
 }  // namespace
 
 void FinishExactly(const Problem& problem, const Element& at,
@@ -323,6 +345,11 @@ void FinishExactly(const Problem& problem, const Element& at,
 
 void FinishBlock(const Problem& problem, const Block& block, const double* sums,
                  const double* bounds, std::vector<Element>& undecided) {
+  if (bounds == nullptr) {
+    if (OnlyRounds(problem)) return RoundSums(problem, block, sums);
+    thread_local Scratch<double> zeros;  // Never written.
+    bounds = zeros.Get(block.size());
+  }
   Intervals intervals(problem, block, sums, bounds);
   if (problem.accumulator) {
     intervals.Add(problem.accumulator, std::nullopt, /*starts_sum=*/true);

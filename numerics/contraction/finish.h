@@ -18,7 +18,8 @@ void FinishExactly(const Problem& problem, const Element& at, ExactNumber& sum);
 // Stores each element of `block` that comes out the same wherever its sum of
 // products lies within `bounds` of `sums`, and appends the others to
 // `undecided`. Both arrays are row-major, and readable for a vector beyond
-// their end. A sum that is not finite stands unless its bound is Inf.
+// their end. A sum that is not finite stands unless its bound is Inf. Null
+// `bounds` say that every sum is finite and exact, and none is -0.
 void FinishBlock(const Problem& problem, const Block& block, const double* sums,
                  const double* bounds, std::vector<Element>& undecided);
 

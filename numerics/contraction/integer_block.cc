@@ -9,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include "numerics/contraction/amx.h"
 #include "numerics/contraction/finish.h"
 #include "numerics/contraction/paths.h"
 
@@ -20,7 +21,7 @@ constexpr std::int64_t kPieceWords = 128;
 constexpr std::int64_t kStride = kGroupRows;
 constexpr std::int64_t kArea = kGroupRows * kStride;
 // The rows that are rounded at a time.
-constexpr std::int64_t kStrip = 4;
+constexpr std::int64_t kStrip = 8;
 
 // Adds a square of kLanes rows and columns to another, turned.
 MXREF_INLINE void AddTransposed(const double* from, double* to) {
@@ -52,7 +53,19 @@ class IntegerBlock {
   }
 
   void Solve() {
-    MultiplyDense();
+    if (problem_.execution.isa == Isa::kAmx) {
+      MultiplyOnAmx(bits_, {.lhs = lhs_.turned(),
+                            .rhs = rhs_.panel(0),
+                            .panel_stride = rhs_.panel_stride(),
+                            .rows = block_.rows,
+                            .columns = block_.columns,
+                            .words = rhs_.panel_words(),
+                            .low = low_,
+                            .high = high_,
+                            .row_stride = kStride});
+    } else {
+      MultiplyOnVectors();
+    }
     has_sparse_ = !lhs_.remainders().empty() || !rhs_.remainders().empty() ||
                   !lhs_.non_finite().empty() || !rhs_.non_finite().empty();
     if (has_sparse_) {
@@ -70,7 +83,7 @@ class IntegerBlock {
   }
 
  private:
-  void MultiplyDense() {
+  void MultiplyOnVectors() {
     const std::int64_t rows = RoundUp(block_.rows, kPanel);
     const bool never_carries =
         bits_ == 8 && !HasShortSums(problem_.execution.isa, bits_);
@@ -208,14 +221,14 @@ class IntegerBlock {
           Doubles bound;
           copy.JoinParts(first + row, column, sum, bound);
           Store(sum, sums + row * columns + column);
-          Store(bound, bounds + row * columns + column);
+          if (copy.has_sparse_) Store(bound, bounds + row * columns + column);
         }
       }
     });
     FinishBlock(
         problem_,
         {block_.batch, block_.row + first, block_.column, rows, block_.columns},
-        sums, bounds, undecided);
+        sums, has_sparse_ ? bounds : nullptr, undecided);
   }
 
   const Problem& problem_;

@@ -57,19 +57,24 @@ class Section {
 
   bool SolveIn(int bits) {
     const std::int64_t words = IntegerRows::PackedWords(problem_.depth(), bits);
-    const absl::StatusOr<Allocation> memory =
-        AllocateMemory(groups_.size() * words * sizeof(std::int32_t));
+    const std::int64_t groups = std::ssize(groups_);
+    const std::int64_t turned =
+        problem_.execution.isa == Isa::kAmx ? lhs_groups_ : 0;
+    const absl::StatusOr<Allocation> memory = AllocateMemory(
+        (groups + turned) * words * std::int64_t{sizeof(std::int32_t)});
     if (!memory.ok()) return false;  // The f64 path needs none.
     auto* panels = reinterpret_cast<std::int32_t*>(memory->get());
     std::atomic<bool> packed = true;
-    ForEach(std::ssize(groups_), [&](std::int64_t i) {
-      if (packed &&
+    ForEach(groups, [&](std::int64_t i) {
+      if (!packed ||
           !groups_[i].Pack(bits, i >= lhs_groups_, panels + i * words)) {
         packed = false;
+      } else if (i < turned) {
+        groups_[i].TurnForAmx(panels + (groups + i) * words);
       }
     });
     if (!packed) return false;
-    const std::int64_t across = std::ssize(groups_) - lhs_groups_;
+    const std::int64_t across = groups - lhs_groups_;
     ForEach(lhs_groups_ * across, [&](std::int64_t i) {
       SolveIntegerBlock(problem_, block_.batch, bits, groups_[i / across],
                         groups_[lhs_groups_ + i % across]);

@@ -7,18 +7,22 @@
 #include <numeric>
 #include <vector>
 
+#include "numerics/contraction/amx.h"
+
 namespace mxref::contraction {
 namespace {
 
-// What a short sum has room for, or an int32 above 16 bits.
-constexpr double Room(int value_bits) {
-  return value_bits == 7 ? 0x1p15 - 1 : 0x1p31 - 0x1p17;
+// What a short sum has room for, or an int32 above 16 bits. The other kernels
+// never overflow.
+constexpr double Room(Isa isa, int value_bits) {
+  if (value_bits == 7) return 0x1p15 - 1;
+  return value_bits == 8 || isa == Isa::kAmx ? kInfinity : 0x1p31 - 0x1p17;
 }
 
 // A row's unit puts its typical value between half of this and this. Finer
-// units leave a smaller remainder, but need carrying more often.
-constexpr double TypicalInteger(int value_bits) {
-  if (value_bits == 16) return 4700;
+// units leave a smaller remainder, but on vectors need carrying more often.
+constexpr double TypicalInteger(Isa isa, int value_bits) {
+  if (value_bits == 16) return isa == Isa::kAmx ? 9400 : 4700;
   return value_bits == 8 ? 40 : 16;
 }
 // Beyond this share, the remainder costs more than wider elements do.
@@ -70,6 +74,10 @@ bool IntegerRows::ForEachTile(Visit visit) {
 }
 
 void IntegerRows::Measure() {
+  if (!MeasureF4()) MeasureValues();
+}
+
+void IntegerRows::MeasureValues() {
   const Isa isa = problem_.execution.isa;
   summaries_.Reset(kGroupRows);
   ForEachTile([&](const double* tile, std::int64_t, std::int64_t row) {
@@ -107,6 +115,7 @@ bool IntegerRows::HoldsWhole(std::int64_t row, int value_bits) const {
 }
 
 std::int64_t IntegerRows::CountInt8Rows() const {
+  if (f4_) return rows_.count;
   std::int64_t count = 0;
   for (std::int64_t row = 0; row < rows_.count; ++row) {
     if (HoldsWhole(row, ValueBits(8))) ++count;
@@ -114,18 +123,18 @@ std::int64_t IntegerRows::CountInt8Rows() const {
   return count;
 }
 
-double IntegerRows::ChooseUnit(std::int64_t row, int value_bits) const {
+double IntegerRows::ChooseUnit(std::int64_t row) const {
   const double quantum = summaries_.quanta()[row];
   if (non_zeros_[row] == 0) return 1;
-  if (value_bits <= 8 && HoldsWhole(row, value_bits)) return quantum;
+  if (bits_ == 8 && HoldsWhole(row, value_bits_)) return quantum;
   // Outliers sway the geometric mean far less than the root mean square.
   const auto geometric_mean = std::bit_cast<double>(
       static_cast<std::int64_t>(log_sums_[row] / non_zeros_[row]) << 40);
   const double typical =
       std::min(summaries_.norms()[row] / std::sqrt(non_zeros_[row]),
                2.5 * geometric_mean);
-  return std::max(
-      quantum, std::ldexp(2, std::ilogb(typical / TypicalInteger(value_bits))));
+  const double wanted = TypicalInteger(problem_.execution.isa, value_bits_);
+  return std::max(quantum, std::ldexp(2, std::ilogb(typical / wanted)));
 }
 
 // Packs kLanes rows of the tile at `depth`, and sets bit k of a row's `misfits`
@@ -133,7 +142,6 @@ double IntegerRows::ChooseUnit(std::int64_t row, int value_bits) const {
 template <int kValueBits>
 MXREF_INLINE void IntegerRows::PackLanes(const double* values,
                                          std::int64_t depth, std::int64_t row,
-                                         std::int32_t* words,
                                          std::uint64_t* misfits) {
   constexpr int kBits = std::max(kValueBits, 8);
   constexpr int kPerWord = 32 / kBits;
@@ -143,9 +151,9 @@ MXREF_INLINE void IntegerRows::PackLanes(const double* values,
   constexpr double kShifter = 0x1.8p52;
   const Doubles per_unit = 1 / Load(&units_[row]);
   Longs left_out = {};
-  Doubles total = Load(&totals_[row]);
-  Doubles squares[kTileSide / kShortestRun];
-  for (int run = 0; run < kTileSide / kShortestRun; ++run) {
+  std::int32_t* words = WordsAt(depth, row);
+  RunSums sums;
+  for (int run = 0; run < kRunsInTile; ++run) {
     Longs packed[kRunWords] = {};
     Longs run_left_out = {};
     Doubles run_total = {};
@@ -168,15 +176,9 @@ MXREF_INLINE void IntegerRows::PackLanes(const double* values,
       }
     }
     // A run that could overflow all by itself goes to the remainder whole.
-    const Longs safe = square <= Room(kValueBits);
-    squares[run] = safe ? square : Doubles{};
-    total += safe ? run_total : Doubles{};
-    if constexpr (kValueBits == 7) {
-      using Shorts = std::uint16_t __attribute__((vector_size(2 * kLanes)));
-      Store(__builtin_convertvector(__builtin_convertvector(128 * total, Ints),
-                                    Shorts),
-            &excesses_[(depth / kShortestRun + run + 1) * kGroupRows + row]);
-    }
+    const Longs safe = square <= room_;
+    sums.squares[run] = safe ? square : Doubles{};
+    sums.totals[run] = safe ? run_total : Doubles{};
     left_out |= (safe ? run_left_out : Longs{} + 0xffff)
                 << (run * kShortestRun);
     for (int i = 0; i < kRunWords; ++i, words += kPanel) {
@@ -184,14 +186,7 @@ MXREF_INLINE void IntegerRows::PackLanes(const double* values,
     }
   }
   Store(left_out, misfits);
-  Store(total, &totals_[row]);
-  const Doubles halves[2] = {squares[0] + squares[1], squares[2] + squares[3]};
-  const Doubles largest[3] = {
-      Max(Max(squares[0], squares[1]), Max(squares[2], squares[3])),
-      Max(halves[0], halves[1]), halves[0] + halves[1]};
-  for (int i = 0; i < 3; ++i) {
-    Store(Max(Load(&run_squares_[i][row]), largest[i]), &run_squares_[i][row]);
-  }
+  RecordRuns(sums, depth, row);
 }
 
 void IntegerRows::AddMisfit(double value, std::int64_t row, std::int64_t k) {
@@ -222,17 +217,27 @@ void IntegerRows::SortRemainders() {
   for (double& norm : remainder_norms_) norm = std::sqrt(norm) * kBoundMargin;
 }
 
-bool IntegerRows::Pack(int bits, bool biased, std::int32_t* panels) {
+std::int64_t IntegerRows::RemainderBudget(int bits) const {
+  const std::int64_t values =
+      std::max(rows_.count, kTileSide) * problem_.depth();
+  return static_cast<std::int64_t>(LargestShare(bits) *
+                                   static_cast<double>(values));
+}
+
+bool IntegerRows::HasSparseRemainder() const {
+  return std::ssize(remainders_) + kNonFiniteCost * std::ssize(non_finite_) <=
+         RemainderBudget(bits_);
+}
+
+void IntegerRows::StartPacking(int bits, bool biased, std::int32_t* panels) {
+  const Isa isa = problem_.execution.isa;
+  bits_ = bits;
   value_bits_ = ValueBits(bits);
-  for (std::int64_t row = 0; row < kGroupRows; ++row) {
-    if (summaries_.norms()[row] == kInfinity) return false;
-    units_[row] = ChooseUnit(row, value_bits_);
-  }
+  room_ = Room(isa, value_bits_);
   panels_ = panels;
   panel_stride_ = PanelStride(problem_.depth(), bits);
-  bias_ = biased && NeedsBias(problem_.execution.isa, bits)
-              ? static_cast<std::int32_t>(0x80808080)
-              : 0;
+  bias_ = biased && NeedsBias(isa, bits) ? static_cast<std::int32_t>(0x80808080)
+                                         : 0;
   totals_ = remainder_norms_ = {};
   run_squares_ = {};
   const std::int64_t runs = RoundUp(problem_.depth(), kTileSide) / kShortestRun;
@@ -240,36 +245,57 @@ bool IntegerRows::Pack(int bits, bool biased, std::int32_t* panels) {
   has_nan_ = {};
   remainders_.clear();
   non_finite_.clear();
-  const double budget =
-      LargestShare(bits) *
-      static_cast<double>(std::max(rows_.count, kTileSide) * problem_.depth());
+  most_remainders_ = 0;
+}
 
-  const bool sparse = ForEachTile([&](const double* tile, std::int64_t k,
-                                      std::int64_t first) {
-    std::uint64_t misfits[kTileSide];
-    Dispatch(problem_.execution.isa, [&]() MXREF_KERNEL {
-      for (std::int64_t i = 0; i < kTileSide; i += kLanes) {
-        const std::int64_t row = first + i;
-        std::int32_t* words = panels + row / kPanel * panel_stride_ +
-                              k * bits / 32 * kPanel + row % kPanel;
-        if (value_bits_ == 7)
-          PackLanes<7>(tile + i, k, row, words, misfits + i);
-        if (value_bits_ == 8)
-          PackLanes<8>(tile + i, k, row, words, misfits + i);
-        if (bits == 16) PackLanes<16>(tile + i, k, row, words, misfits + i);
-      }
-    });
-    for (std::int64_t i = 0; i < kTileSide; ++i) {
-      for (std::uint64_t left = misfits[i]; left != 0; left &= left - 1) {
-        const int j = std::countr_zero(left);
-        AddMisfit(tile[j * kTileSide + i], first + i, k + j);
-      }
-    }
-    return static_cast<double>(remainders_.size() +
-                               kNonFiniteCost * non_finite_.size()) <= budget;
-  });
-  if (sparse) SortRemainders();
-  return sparse;
+bool IntegerRows::PackValues() {
+  for (std::int64_t row = 0; row < kGroupRows; ++row) {
+    if (summaries_.norms()[row] == kInfinity) return false;
+    units_[row] = ChooseUnit(row);
+  }
+  return ForEachTile(
+      [&](const double* tile, std::int64_t k, std::int64_t first) {
+        std::uint64_t misfits[kTileSide];
+        Dispatch(problem_.execution.isa, [&]() MXREF_KERNEL {
+          for (std::int64_t i = 0; i < kTileSide; i += kLanes) {
+            const std::int64_t row = first + i;
+            if (value_bits_ == 7) PackLanes<7>(tile + i, k, row, misfits + i);
+            if (value_bits_ == 8) PackLanes<8>(tile + i, k, row, misfits + i);
+            if (value_bits_ == 16) PackLanes<16>(tile + i, k, row, misfits + i);
+          }
+        });
+        for (std::int64_t i = 0; i < kTileSide; ++i) {
+          for (std::uint64_t left = misfits[i]; left != 0; left &= left - 1) {
+            const int j = std::countr_zero(left);
+            AddMisfit(tile[j * kTileSide + i], first + i, k + j);
+          }
+        }
+        return HasSparseRemainder();
+      });
+}
+
+bool IntegerRows::Pack(int bits, bool biased, std::int32_t* panels) {
+  StartPacking(bits, biased, panels);
+  if (f4_ && (bits != 8 || !PackF4(*f4_))) {
+    f4_.reset();
+    MeasureValues();
+    StartPacking(bits, biased, panels);
+  }
+  if (f4_) {
+    problem_.Count(Path::kF4Codes);
+  } else if (!PackValues()) {
+    return false;
+  }
+  SortRemainders();
+  return true;
+}
+
+void IntegerRows::TurnForAmx(std::int32_t* turned) {
+  turned_ = turned;
+  for (std::int64_t row = 0; row < RoundUp(rows_.count, 2 * kPanel);
+       row += kPanel, turned += panel_stride_) {
+    TurnPanelForAmx(bits_, panel(row), panel_words(), turned);
+  }
 }
 
 std::int64_t IntegerRows::SafeDepth(const IntegerRows& a,
@@ -279,7 +305,7 @@ std::int64_t IntegerRows::SafeDepth(const IntegerRows& a,
     return std::sqrt(std::ranges::max(a.run_squares_[size]) *
                      std::ranges::max(b.run_squares_[size]));
   };
-  const double room = Room(a.value_bits_);
+  const double room = a.room_;
   const auto tiles = static_cast<std::int64_t>(room / (largest_sum(2) + 1));
   if (tiles > 0) return tiles * kTileSide;
   return largest_sum(1) <= room ? 2 * kShortestRun : kShortestRun;

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -33,7 +34,7 @@ class IntegerRows {
   // The words that the panels of kGroupRows rows take.
   static std::int64_t PackedWords(std::int64_t depth, int bits);
 
-  // The first pass over the values, which the rest needs.
+  // The first pass, which the rest needs.
   void Measure();
 
   // How many rows the 8-bit kernel takes whole.
@@ -42,6 +43,9 @@ class IntegerRows {
   // The second pass, into `panels`. False if the remainder is not sparse. Each
   // 8-bit element of a `biased` panel is 128 too large, if NeedsBias().
   bool Pack(int bits, bool biased, std::int32_t* panels);
+
+  // After Pack, copies the panels to `turned` as AMX needs them of an lhs.
+  void TurnForAmx(std::int32_t* turned);
 
   // How many elements of depth two groups' products can be summed over before
   // they must be carried: out of a short sum, or on top of 16 bits of an int32.
@@ -53,6 +57,9 @@ class IntegerRows {
   const std::int32_t* panel(std::int64_t row) const {
     return panels_ + row / kPanel * panel_stride_;
   }
+  const std::int32_t* turned() const { return turned_; }
+  // The words of depth in a panel, padding included.
+  std::int64_t panel_words() const { return panel_stride_ / kPanel - 1; }
   std::int64_t panel_stride() const { return panel_stride_; }
   std::int32_t bias() const { return bias_; }
 
@@ -85,6 +92,22 @@ class IntegerRows {
 
  private:
   using PerRow = std::array<double, kGroupRows>;
+  static constexpr int kRunsInTile = kTileSide / kShortestRun;
+
+  // The sums of the packed integers of kLanes rows, and those of their squares,
+  // for each run of a tile.
+  struct RunSums {
+    Doubles totals[kRunsInTile];
+    Doubles squares[kRunsInTile];
+  };
+
+  // The codes of MXFP4's scales, for every `step` of depth and then every row,
+  // and for each row the code of the scale that needs no shift.
+  struct F4Scales {
+    std::int64_t step;
+    std::vector<std::uint8_t> codes = {};
+    std::array<std::int32_t, kGroupRows> bases = {};
+  };
 
   // Calls visit(tile, k, row) until it returns false. A tile is a square of
   // kTileSide, padded with zeros.
@@ -95,11 +118,31 @@ class IntegerRows {
   int ValueBits(int bits) const {
     return HasShortSums(problem_.execution.isa, bits) ? 7 : bits;
   }
+
+  // The passes for any operand, through f64.
+  void MeasureValues();
   bool HoldsWhole(std::int64_t row, int value_bits) const;
-  double ChooseUnit(std::int64_t row, int value_bits) const;
+  double ChooseUnit(std::int64_t row) const;
+  bool PackValues();
   template <int kValueBits>
   void PackLanes(const double* values, std::int64_t depth, std::int64_t row,
-                 std::int32_t* words, std::uint64_t* misfits);
+                 std::uint64_t* misfits);
+
+  // The passes for MXFP4 whose scales lie close together, in f4_rows.cc.
+  bool MeasureF4();
+  bool PackF4(const F4Scales& f4);
+  Ints PackF4Lanes(const F4Scales& f4, const std::uint8_t* codes,
+                   std::int64_t depth, std::int64_t row, Doubles& all_squares);
+  void AddMisfitRun(std::int64_t row, std::int64_t depth);
+
+  void StartPacking(int bits, bool biased, std::int32_t* panels);
+  std::int32_t* WordsAt(std::int64_t depth, std::int64_t row) const {
+    return panels_ + row / kPanel * panel_stride_ +
+           depth * bits_ / 32 * kPanel + row % kPanel;
+  }
+  void RecordRuns(const RunSums& sums, std::int64_t depth, std::int64_t row);
+  std::int64_t RemainderBudget(int bits) const;
+  bool HasSparseRemainder() const;
   void AddMisfit(double value, std::int64_t row, std::int64_t k);
   void SortRemainders();
 
@@ -108,16 +151,21 @@ class IntegerRows {
   std::int64_t batch_;
   Run rows_;
 
+  std::optional<F4Scales> f4_;
   RowSummaries summaries_;
   PerRow lowest_ = {};
   PerRow highest_ = {};
   PerRow non_zeros_ = {};
   PerRow log_sums_ = {};
 
-  const std::int32_t* panels_ = nullptr;
+  std::int32_t* panels_ = nullptr;
+  const std::int32_t* turned_ = nullptr;
   std::int64_t panel_stride_ = 0;
   std::int32_t bias_ = 0;
+  int bits_ = 0;
   int value_bits_ = 0;
+  // The largest sum of a run's products that the kernel can take.
+  double room_ = 0;
   std::vector<std::uint16_t> excesses_;
   PerRow units_ = {};
   PerRow totals_ = {};
@@ -132,6 +180,30 @@ class IntegerRows {
   std::vector<Remainder> non_finite_;
   std::int64_t most_remainders_ = 0;
 };
+
+MXREF_INLINE void IntegerRows::RecordRuns(const RunSums& sums,
+                                          std::int64_t depth,
+                                          std::int64_t row) {
+  Doubles total = Load(&totals_[row]);
+  std::int64_t run = depth / kShortestRun;
+  for (const Doubles& run_total : sums.totals) {
+    total += run_total;
+    if (excesses_.empty()) continue;
+    using Shorts = std::uint16_t __attribute__((vector_size(2 * kLanes)));
+    Store(__builtin_convertvector(__builtin_convertvector(128 * total, Ints),
+                                  Shorts),
+          &excesses_[++run * kGroupRows + row]);
+  }
+  Store(total, &totals_[row]);
+  const auto& squares = sums.squares;
+  const Doubles halves[2] = {squares[0] + squares[1], squares[2] + squares[3]};
+  const Doubles largest[3] = {
+      Max(Max(squares[0], squares[1]), Max(squares[2], squares[3])),
+      Max(halves[0], halves[1]), halves[0] + halves[1]};
+  for (int i = 0; i < 3; ++i) {
+    Store(Max(Load(&run_squares_[i][row]), largest[i]), &run_squares_[i][row]);
+  }
+}
 
 }  // namespace mxref::contraction
 

@@ -457,7 +457,7 @@ void MultiplyFloats([[maybe_unused]] Isa isa, int levels,
 void MultiplyIntegers([[maybe_unused]] Isa isa, [[maybe_unused]] int bits,
                       [[maybe_unused]] const IntegerTile& tile) {
 #if defined(__x86_64__)
-  if (HasAvx512(isa)) IntegersOnAvx512(bits, tile);
+  if (isa == Isa::kAvx512) IntegersOnAvx512(bits, tile);
   if (isa == Isa::kAvx2) IntegersOnAvx2(bits, tile);
 #elif defined(__aarch64__)
   IntegersOnNeon(bits, tile);

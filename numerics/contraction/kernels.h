@@ -67,12 +67,13 @@ inline bool HasShortSums(Isa isa, int bits) {
   return bits == 8 && isa == Isa::kAvx2;
 }
 
-// x86 multiplies signed bytes only by unsigned ones, so its rhs has a bias.
+// x86's vectors multiply signed bytes only by unsigned ones, so their rhs has a
+// bias.
 inline bool NeedsBias(Isa isa, int bits) {
-  return bits == 8 && isa != Isa::kNeon;
+  return bits == 8 && (isa == Isa::kAvx2 || isa == Isa::kAvx512);
 }
 
-// With 8-bit elements, low wraps, and high is not used.
+// With 8-bit elements, low wraps, and high is not used. AMX has amx.h instead.
 void MultiplyIntegers(Isa isa, int bits, const IntegerTile& tile);
 
 // A value that the integer panels hold as zero.

@@ -19,6 +19,7 @@ namespace mxref::contraction {
 enum class Path : std::uint8_t {
   kInt8,
   kInt16,
+  kF4Codes,
   kRemainder,
   kF64,
   kLevels,

@@ -1,5 +1,6 @@
 #include "numerics/contraction/proof.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -43,6 +44,17 @@ void RowSummaries::AddTile(Isa isa, const double* tile, std::int64_t depth,
       Store(quantum, quanta + i);
     }
   });
+}
+
+void RowSummaries::Add(std::int64_t row, double value) {
+  const Doubles magnitude = FiniteOrZero(Abs(Splat(value)));
+  norms_[row] += magnitude[0] * magnitude[0];
+  quanta_[row] = std::min(quanta_[row], LowestBit(magnitude)[0]);
+}
+
+void RowSummaries::AddMultiples(std::int64_t row, double unit, double squares) {
+  norms_[row] += squares * unit * unit;
+  if (squares != 0) quanta_[row] = std::min(quanta_[row], unit);
 }
 
 void RowSummaries::Finish() {

@@ -33,6 +33,13 @@ class RowSummaries {
   void AddTile(Isa isa, const double* tile, std::int64_t depth,
                std::int64_t first, std::int64_t width);
 
+  // Takes in one element of a row.
+  void Add(std::int64_t row, double value);
+
+  // Takes in multiples of the power of two `unit`, by the sum of the squares of
+  // their integers. The row's quantum may then be too small, which is safe.
+  void AddMultiples(std::int64_t row, double unit, double squares);
+
   // Call once, after the last tile.
   void Finish();
 
