@@ -6,9 +6,9 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <span>
 #include <vector>
 
+#include "mxref/numerics/internal/prefetch.h"
 #include "numerics/contraction/amx.h"
 #include "numerics/contraction/finish.h"
 #include "numerics/contraction/paths.h"
@@ -77,6 +77,7 @@ class IntegerBlock {
     }
     std::vector<Element> undecided;
     for (std::int64_t row = 0; row < block_.rows; row += kStrip) {
+      PrefetchResult(row + kStrip);
       FinishStrip(row, std::min(kStrip, block_.rows - row), undecided);
     }
     Settle(problem_, block_, lhs_.summaries(), rhs_.summaries(), undecided);
@@ -124,12 +125,11 @@ class IntegerBlock {
     std::fill_n(sums, RoundUp(sparse.rows().count, kLanes) * kStride, 0);
     if (sparse.remainders().empty()) return;
     const std::int64_t across = CeilDivide(dense.rows().count, kSparseColumns);
-    const std::int64_t slab_words = kSlabDepth * bits_ / 32;
-    const std::int64_t tiles = across * CeilDivide(words_, slab_words);
+    const std::int64_t tiles =
+        across * CeilDivide(problem_.depth(), kSlabDepth);
     for (std::int64_t i = 0; i < tiles; ++i) {
       const std::int64_t column = i % across * kSparseColumns;
       const std::int64_t next = std::min(i + 1, tiles - 1);
-      const std::int64_t next_word = next / across * slab_words;
       MultiplySparse(problem_.execution.isa, bits_,
                      {.remainders = sparse.remainders().data(),
                       .starts = sparse.row_starts(i / across),
@@ -137,9 +137,8 @@ class IntegerBlock {
                       .panels = dense.panel(column),
                       .panel_stride = dense.panel_stride(),
                       .bias = dense.bias(),
-                      .next = dense.panel(next % across * kSparseColumns) +
-                              next_word * kPanel,
-                      .next_words = std::min(slab_words, words_ - next_word),
+                      .next = dense.panel(next % across * kSparseColumns),
+                      .next_words = sparse.words_of_slab(next / across),
                       .sums = sums + column,
                       .row_stride = kStride});
     }
@@ -161,11 +160,10 @@ class IntegerBlock {
 
   void AddRemaindersTimesRemainders() {
     if (lhs_.remainders().empty() || rhs_.remainders().empty()) return;
-    for (std::int64_t k = 0; k < problem_.depth(); ++k) {
-      const std::span<const Remainder> others = rhs_.remainders_at(k);
-      for (const Remainder a : lhs_.remainders_at(k)) {
-        double* sums = sparse_ + a.row * kStride;
-        for (const Remainder b : others) sums[b.row] += a.value * b.value;
+    for (const Remainder a : lhs_.remainders_by_depth()) {
+      double* sums = sparse_ + a.row * kStride;
+      for (const Remainder b : rhs_.remainders_at(a.k)) {
+        sums[b.row] += a.value * b.value;
       }
     }
   }
@@ -207,6 +205,16 @@ class IntegerBlock {
     bound = ErrorBound(mass, a.quanta()[row] * Load(b.quanta() + column),
                        lhs_.most_remainders() + rhs_.most_remainders() + 2) +
             FiniteOrZero(Abs(AdditionError(dense, sparse, sum)));
+  }
+
+  // A strip's rows are too short for the CPU to foresee.
+  void PrefetchResult(std::int64_t first) const {
+    const int bytes = problem_.result_type().bytes();
+    for (auto row = first; row < std::min(first + kStrip, block_.rows); ++row) {
+      const Element at = {block_.batch, block_.row + row, block_.column};
+      Prefetch(problem_.result->data(), problem_.PositionOf(at) * bytes,
+               (block_.columns + kLanes) * bytes);
+    }
   }
 
   void FinishStrip(std::int64_t first, std::int64_t rows,

@@ -27,6 +27,8 @@ constexpr double TypicalInteger(Isa isa, int value_bits) {
 }
 // Beyond this share, the remainder costs more than wider elements do.
 constexpr double LargestShare(int bits) { return bits == 8 ? 0.005 : 0.06; }
+// In its row's unit. Products of two, and their sums, stay within f64.
+constexpr double kLargestRemainder = 0x1p480;
 // A NaN or an Inf costs as much as this many remainders.
 constexpr std::int64_t kNonFiniteCost = 8;
 
@@ -211,6 +213,12 @@ void IntegerRows::SortRemainders() {
       remainders_, CeilDivide(problem_.depth(), kSlabDepth) * kGroupRows,
       [](const Remainder& x) { return x.k / kSlabDepth * kGroupRows + x.row; },
       row_starts_);
+  slab_words_.assign(CeilDivide(problem_.depth(), kSlabDepth), {});
+  for (const Remainder& remainder : by_depth_) {
+    std::vector<std::int32_t>& words = slab_words_[remainder.k / kSlabDepth];
+    const std::int32_t word = remainder.k * bits_ / 32;
+    if (words.empty() || words.back() != word) words.push_back(word);
+  }
   std::array<std::int64_t, kGroupRows> per_row = {};
   for (const Remainder& remainder : remainders_) ++per_row[remainder.row];
   most_remainders_ = std::ranges::max(per_row);
@@ -252,6 +260,7 @@ bool IntegerRows::PackValues() {
   for (std::int64_t row = 0; row < kGroupRows; ++row) {
     if (summaries_.norms()[row] == kInfinity) return false;
     units_[row] = ChooseUnit(row);
+    if (summaries_.norms()[row] > kLargestRemainder * units_[row]) return false;
   }
   return ForEachTile(
       [&](const double* tile, std::int64_t k, std::int64_t first) {

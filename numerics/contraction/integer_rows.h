@@ -80,7 +80,13 @@ class IntegerRows {
   const std::int32_t* row_starts(std::int64_t slab) const {
     return &row_starts_[slab * kGroupRows];
   }
-  // Those at depth k.
+  // The words of depth in a slab that hold any.
+  std::span<const std::int32_t> words_of_slab(std::int64_t slab) const {
+    return slab_words_[slab];
+  }
+  const std::vector<Remainder>& remainders_by_depth() const {
+    return by_depth_;
+  }
   std::span<const Remainder> remainders_at(std::int64_t k) const {
     return {by_depth_.data() + depth_starts_[k],
             by_depth_.data() + depth_starts_[k + 1]};
@@ -175,6 +181,7 @@ class IntegerRows {
   std::array<bool, kGroupRows> has_nan_ = {};
   std::vector<Remainder> remainders_;
   std::vector<std::int32_t> row_starts_;
+  std::vector<std::vector<std::int32_t>> slab_words_;
   std::vector<Remainder> by_depth_;
   std::vector<std::int32_t> depth_starts_;
   std::vector<Remainder> non_finite_;

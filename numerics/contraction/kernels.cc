@@ -381,12 +381,13 @@ MXREF_INLINE void MultiplySparseTile(const SparseTile tile) {
   constexpr int kColumns =
       4 * sizeof(typename Machine::Words) / sizeof(std::int32_t);
   // Remainders jump about in the panels, which the CPU cannot foresee.
-  const std::int64_t share = CeilDivide(tile.next_words, tile.rows);
+  const std::int64_t words = std::ssize(tile.next_words);
+  const std::int64_t share = CeilDivide(words, tile.rows);
   for (std::int64_t row = 0, word = 0; row < tile.rows; ++row) {
-    for (; word < std::min(tile.next_words, (row + 1) * share); ++word) {
+    for (; word < std::min(words, (row + 1) * share); ++word) {
+      const std::int32_t* next = tile.next + tile.next_words[word] * kPanel;
       for (int i = 0; i < kSparseColumns / kPanel; ++i) {
-        __builtin_prefetch(tile.next + i * tile.panel_stride + word * kPanel, 0,
-                           2);
+        __builtin_prefetch(next + i * tile.panel_stride, 0, 2);
       }
     }
     for (std::int64_t column = 0; column < kSparseColumns; column += kColumns) {

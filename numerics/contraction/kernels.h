@@ -8,6 +8,7 @@
 #define MXREF_NUMERICS_CONTRACTION_KERNELS_H_
 
 #include <cstdint>
+#include <span>
 
 #include "mxref/numerics/execution.h"
 
@@ -94,9 +95,10 @@ struct SparseTile {
   const std::int32_t* panels;
   std::int64_t panel_stride;
   std::int32_t bias;  // An exclusive or with it removes a word's bias.
-  // The words of each panel that the next tile reads, to be fetched meanwhile.
+  // The next tile's panels and the words that it reads, to be fetched
+  // meanwhile.
   const std::int32_t* next;
-  std::int64_t next_words;
+  std::span<const std::int32_t> next_words;
   double* sums;
   std::int64_t row_stride;
 };

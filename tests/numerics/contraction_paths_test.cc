@@ -111,6 +111,7 @@ TEST_F(PathsTest, Mxfp4TakesInt8AcrossGroups) {
   make_.AddScales(c, kF8E8M0FNU, 32, 1);
   EXPECT_TRUE(MatchesOracle(c));
   EXPECT_TRUE(TookIntegers(Path::kInt8));
+  EXPECT_TRUE(TookIntegers(Path::kF4Codes));
   EXPECT_FALSE(Took(Path::kRemainder));
 
   std::swap(c.lhs, c.rhs);
@@ -120,6 +121,97 @@ TEST_F(PathsTest, Mxfp4TakesInt8AcrossGroups) {
   EXPECT_TRUE(MatchesOracle(c));
   EXPECT_TRUE(TookIntegers(Path::kInt8));
   EXPECT_TRUE(TookIntegers(Path::kRemainder));
+}
+
+// Scales of any size lie close together but for a few, which may be the
+// smallest one or NaN. A partner of another type may need 16 bits.
+TEST_F(PathsTest, Mxfp4IsPackedFromItsCodes) {
+  int with_remainder = 0;
+  for (int seed = 0; seed < Rounds(30); ++seed) {
+    ContractionMaker make(seed);
+    const std::int64_t depth = make.Between(96, 200);
+    Contraction c =
+        make.Matmul(kF4E2M1FN, 48 + seed % 3, 49, depth,
+                    make.Pick({Data::kGaussian, Data::kRandomCodes}));
+    if (make.OneIn(6)) {
+      c.rhs.values = make.Make(kF8E4M3FN, {49, depth}, Data::kGaussian);
+    }
+    make.AddScales(c, kF8E8M0FNU, make.Pick({16, 32, 48, 64, 256}), 1);
+    for (ScaledTensor* operand : {&c.lhs, &c.rhs}) {
+      Tensor& scale = *operand->scale;
+      const int lowest = make.Pick({0, 1, 100, 127, 252});
+      const std::int64_t spread = make.Between(0, 2);
+      for (std::int64_t i = 0; i < scale.size(); ++i) {
+        scale.SetCode(i, lowest + make.Between(0, spread));
+      }
+      scale.SetCode(make.Between(0, scale.size() - 1),
+                    make.Pick({0, 255, 90, lowest + 3, lowest}));
+    }
+    c.result_type = kF64;
+    if (make.OneIn(2)) make.VaryResult(c);
+    ASSERT_TRUE(MatchesOracle(c)) << "seed " << seed;
+    if (TookIntegers(Path::kF4Codes) && TookIntegers(Path::kRemainder)) {
+      ++with_remainder;
+    }
+  }
+  EXPECT_GE(with_remainder, Rounds(8));
+}
+
+TEST_F(PathsTest, Mxfp4BlocksOfZerosLeaveNoRemainder) {
+  Contraction c = make_.Matmul(kF4E2M1FN, 48, 48, 128, Data::kGaussian);
+  make_.AddScales(c, kF8E8M0FNU, 32, 1);
+  for (int block = 0; block < 48 * 4; block += 3) {
+    c.lhs.scale->SetCode(block, 0);
+    for (int i = 0; i < 32; ++i) c.lhs.values.SetCode(32 * block + i, i & 8);
+  }
+  EXPECT_TRUE(MatchesOracle(c));
+  EXPECT_TRUE(TookIntegers(Path::kF4Codes));
+  EXPECT_FALSE(Took(Path::kRemainder));
+
+  c.lhs.scale->SetDouble(3, NAN);
+  EXPECT_TRUE(MatchesOracle(c));
+}
+
+// The sums of the bytes of 16-bit elements would overflow within this depth.
+// All rows are equal, since the oracle would take too long for a whole result.
+TEST_F(PathsTest, DeepInt16SumsAreCarried) {
+  constexpr std::int64_t kDepth = 40000;
+  for (const int sign : {1, -1}) {
+    const auto matmul = [&](std::int64_t side) {
+      const auto filled = [&](std::int16_t value) {
+        Tensor x = Must(Tensor::Uninitialized(kI16, {side, kDepth}));
+        for (std::int64_t i = 0; i < x.size(); ++i) x.SetInt(i, value);
+        return x;
+      };
+      return Contraction{.lhs = {filled(sign > 0 ? 0x1fff : -0x1f01)},
+                         .rhs = {filled(0x1fff)},
+                         .dimensions = {{}, {}, {1}, {1}},
+                         .result_type = kI64};
+    };
+    const std::int64_t expected = Must(ContractPlainly(matmul(1))).GetInt(0);
+    const Contraction c = matmul(48);
+    for (const Isa isa : SupportedIsas()) {
+      const Tensor actual =
+          Must(contraction::ContractCounting(c, {.isa = isa}, &counts_));
+      for (const std::int64_t sum : actual.span<std::int64_t>()) {
+        ASSERT_EQ(sum, expected) << IsaName(isa);
+      }
+    }
+  }
+  EXPECT_TRUE(TookIntegers(Path::kInt16));
+}
+
+// In the rows' units, the product of the two outliers is beyond f64.
+TEST_F(PathsTest, OutliersFarAboveTheirRowsStayFinite) {
+  Contraction c = make_.Matmul(kF64, 48, 48, 400, Data::kGaussian);
+  for (Tensor* x : {&c.lhs.values, &c.rhs.values}) {
+    for (std::int64_t i = 0; i < x->size(); ++i) {
+      x->SetDouble(i, std::ldexp(make_.Between(1, 20), -290));
+    }
+    x->SetDouble(5, 0x1p290);
+  }
+  c.result_type = kF64;
+  EXPECT_TRUE(MatchesOracle(c));
 }
 
 TEST_F(PathsTest, Int8ExtremesWrap) {
