@@ -1,108 +1,34 @@
-// IntegerRows from the codes of MXFP4. Twice an f4E2M1FN value is an integer of
-// at most 12, so a row's unit follows from its scales alone, and packing is a
-// shift of four bytes at a time.
+// IntegerRows from the codes of MXFP4. A row's unit follows from its scales
+// alone, and packing is a shift of four bytes at a time.
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <cstddef>
 #include <cstdint>
 #include <numeric>
 #include <utility>
 
-#include "numerics/contraction/gather.h"
+#include "numerics/contraction/f4_codes.h"
 #include "numerics/contraction/integer_rows.h"
 
 namespace mxref::contraction {
 namespace {
 
-using Unsigneds = std::uint32_t __attribute__((vector_size(4 * kLanes)));
-using Halves = std::uint16_t __attribute__((vector_size(4 * kLanes)));
-using Bytes = std::int8_t __attribute__((vector_size(4 * kLanes)));
-
 constexpr int kNanScale = 255;
-constexpr int kRunWords = kShortestRun / 4;
 
-// How far 12 can be shifted within a signed integer of `value_bits`.
+// How far F4Run::kLargest can be shifted within a signed integer of
+// `value_bits`.
 constexpr int LargestShift(int value_bits) { return value_bits - 5; }
 
 // The unit of integers that are not shifted under the scale with this code.
 double UnitOf(int scale) { return std::ldexp(0.5, scale - kF8E8M0FNU.bias); }
 
-MXREF_INLINE Unsigneds Widen(const std::uint8_t* bytes) {
-  using Narrow = std::uint8_t __attribute__((vector_size(kLanes)));
-  return __builtin_convertvector(Load<Narrow>(bytes), Unsigneds);
-}
-
-// A run of kLanes rows, before its scales are applied.
-struct F4Run {
-  // Code k of row i is at codes[k * kGroupRows + i].
-  MXREF_INLINE explicit F4Run(const std::uint8_t* codes) {
-    Halves half_squares = {};
-    Bytes byte_totals = {};
-#pragma GCC unroll 4
-    for (int i = 0; i < kRunWords; ++i, codes += 4 * kGroupRows) {
-      const auto word = reinterpret_cast<Bytes>(
-          Widen(codes) | Widen(codes + kGroupRows) << 8 |
-          Widen(codes + 2 * kGroupRows) << 16 |
-          Widen(codes + 3 * kGroupRows) << 24);
-      // The codes 0 to 7 lie on three lines: 0 1 2 3 4, 6 8, and 12.
-      const Bytes code = word & 7;
-      const Bytes middle = code + code - 4;
-      const Bytes top = middle + middle - 8;
-      const Bytes lower = code > middle ? code : middle;
-      magnitudes[i] = lower > top ? lower : top;
-      signs[i] = (word & 8) == 8;
-      byte_totals += (magnitudes[i] ^ signs[i]) - signs[i];
-      const Halves even = reinterpret_cast<Halves>(magnitudes[i]) & 0xff;
-      const Halves odd = reinterpret_cast<Halves>(magnitudes[i]) >> 8;
-      half_squares += even * even + odd * odd;
-    }
-    const auto pairs = reinterpret_cast<Unsigneds>(half_squares);
-    square = (pairs & 0xffff) + (pairs >> 16);
-    const auto quads = reinterpret_cast<Unsigneds>(byte_totals);
-#pragma GCC unroll 4
-    for (int i = 0; i < 32; i += 8) {
-      total +=
-          reinterpret_cast<Unsigneds>(reinterpret_cast<Ints>(quads << i) >> 24);
-    }
-  }
-
-  MXREF_INLINE Ints Word(int i, Unsigneds shift) const {
-    const auto shifted = reinterpret_cast<Bytes>(
-        reinterpret_cast<Unsigneds>(magnitudes[i]) << shift);
-    return reinterpret_cast<Ints>((shifted ^ signs[i]) - signs[i]);
-  }
-
-  Bytes magnitudes[kRunWords];
-  Bytes signs[kRunWords];
-  Unsigneds square = {};
-  Unsigneds total = {};
-};
-
-// The bytes of `source` at `count` depths, `step` apart from `depth` on, for
-// each of `rows`. Each depth takes kGroupRows bytes of `tile`.
-void GatherCodes(const Source& source, std::int64_t batch, Run rows,
-                 std::int64_t depth, std::int64_t count, std::int64_t step,
-                 std::uint8_t* tile) {
-  std::int64_t outer[kTileSide];
-  std::int64_t inner[kGroupRows];
-  for (std::int64_t i = 0; i < count; ++i) {
-    outer[i] = source.layout.depth[depth + i * step];
-  }
-  source.layout.row.Fill(rows.begin, rows.count, inner);
-  Gather(source.tensor->data() + source.layout.batch[batch], 1,
-         Offsets(outer, count), Offsets(inner, rows.count), kGroupRows,
-         reinterpret_cast<std::byte*>(tile));
-}
-
 }  // namespace
 
 bool IntegerRows::MeasureF4() {
   const Source& scales = operand_.scales;
-  if (operand_.values.tensor->element_type() != kF4E2M1FN || !scales ||
-      scales.tensor->element_type() != kF8E8M0FNU ||
-      problem_.policy.subnormals == Subnormals::kFlush) {
+  if (!HasF4Codes(problem_, operand_) || !scales ||
+      scales.tensor->element_type() != kF8E8M0FNU) {
     return false;
   }
   const std::int64_t step =
@@ -111,11 +37,8 @@ bool IntegerRows::MeasureF4() {
   const std::int64_t blocks = CeilDivide(problem_.depth(), step);
   F4Scales f4 = {.step = step};
   f4.codes.resize(RoundUp(problem_.depth(), kTileSide) / step * kGroupRows);
-  for (std::int64_t i = 0; i < blocks; i += kTileSide) {
-    GatherCodes(scales, batch_, rows_, i * step,
-                std::min(kTileSide, blocks - i), step,
-                &f4.codes[i * kGroupRows]);
-  }
+  ReadCodes(scales, batch_, Depths(0, blocks), step, rows_, kGroupRows,
+            f4.codes.data());
 
   // The smallest scale, which blocks of zeros get, and NaN are never packed.
   const int reach = LargestShift(ValueBits(8));
@@ -181,7 +104,7 @@ MXREF_INLINE Ints IntegerRows::PackF4Lanes(const F4Scales& f4,
 #pragma GCC unroll 4
   for (int i = 0; i < kRunsInTile; ++i) {
     const std::int64_t k = i * kShortestRun;
-    const F4Run run(codes + k * kGroupRows);
+    const F4Run run(codes + k * kGroupRows, kGroupRows);
     const Unsigneds scale =
         Widen(scales + ((depth + k) >> step_bits) * kGroupRows);
     const Ints in_reach = scale - base <= reach;
@@ -190,7 +113,7 @@ MXREF_INLINE Ints IntegerRows::PackF4Lanes(const F4Scales& f4,
     const Ints kept = in_reach & (square <= room);
     left_out |= ~kept & ((square != 0) | (scale == kNanScale)) & (1 << i);
 #pragma GCC unroll 4
-    for (int j = 0; j < kRunWords; ++j, words += kPanel) {
+    for (int j = 0; j < F4Run::kWords; ++j, words += kPanel) {
       Store((run.Word(j, shift) & kept) ^ bias, words);
     }
     sums.squares[i] =
@@ -225,7 +148,8 @@ bool IntegerRows::PackF4(const F4Scales& f4) {
   alignas(Doubles) std::uint8_t codes[kTileSide * kGroupRows];
   for (std::int64_t k = 0; k < problem_.depth(); k += kTileSide) {
     const std::int64_t depth = std::min(kTileSide, problem_.depth() - k);
-    GatherCodes(operand_.values, batch_, rows_, k, depth, 1, codes);
+    ReadCodes(operand_.values, batch_, Depths(k, depth), 1, rows_, kGroupRows,
+              codes);
     std::fill(codes + depth * kGroupRows, std::end(codes), 0);
     std::int32_t left_out[kGroupRows];
     Dispatch(problem_.execution.isa, [&]() MXREF_KERNEL {
@@ -242,8 +166,8 @@ bool IntegerRows::PackF4(const F4Scales& f4) {
     }
     if (!HasSparseRemainder()) return false;
   }
-  for (std::int64_t row = 0; row < rows_.count; ++row) {
-    summaries_.AddMultiples(row, units_[row], squares[row]);
+  for (std::int64_t row = 0; row < rows_.count; row += kLanes) {
+    summaries_.AddMultiples(row, Load(&units_[row]), Load(&squares[row]));
   }
   summaries_.Finish();
   return true;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "numerics/contraction/exact_dot.h"
+#include "numerics/contraction/f4_runs.h"
 #include "numerics/contraction/finish.h"
 #include "numerics/contraction/kernels.h"
 #include "numerics/contraction/paths.h"
@@ -32,6 +33,8 @@ struct Buffers {
   Scratch<double> levels;
   Scratch<double> sums;
   Scratch<double> bounds;
+  F4Runs lhs_runs;
+  F4Runs rhs_runs;
   RowSummaries lhs_summaries;
   RowSummaries rhs_summaries;
 };
@@ -41,26 +44,16 @@ Buffers& ThreadBuffers() {
   return buffers;
 }
 
-// The f64 sums of a block, padded to whole panels, in one or more levels.
-struct Sums {
-  // The strides keep a tile's rows and levels out of each other's cache sets.
-  Sums(const Block& block, int count)
-      : levels(count),
-        row_stride(RoundUp(block.columns, kPanel) + kPanel),
-        level_stride(RoundUp(block.rows, kPanel) * row_stride + 8 * kPanel),
-        data(ThreadBuffers().levels.Get(levels * level_stride)) {
-    std::fill_n(data, levels * level_stride, 0);
-  }
-
-  double* At(std::int64_t row, std::int64_t column, int level = 0) const {
-    return data + level * level_stride + row * row_stride + column;
-  }
-
-  int levels;
-  std::int64_t row_stride;
-  std::int64_t level_stride;
-  double* data;
-};
+// Zeros, padded to whole panels. The strides keep a tile's rows and levels out
+// of each other's cache sets.
+Sums ZeroSums(const Block& block, int levels) {
+  const std::int64_t row_stride = RoundUp(block.columns, kPanel) + kPanel;
+  const std::int64_t level_stride =
+      RoundUp(block.rows, kPanel) * row_stride + 8 * kPanel;
+  double* data = ThreadBuffers().levels.Get(levels * level_stride);
+  std::fill_n(data, levels * level_stride, 0);
+  return {levels, row_stride, level_stride, data};
+}
 
 // Decodes `rows` into panels, and adds them to `summaries` if there are any.
 const double* Pack(const Problem& problem, const Operand& operand,
@@ -94,9 +87,27 @@ const double* Pack(const Problem& problem, const Operand& operand,
   return panels;
 }
 
+void MultiplyF4(const Problem& problem, const Block& block, const Sums& sums,
+                RowSummaries* lhs_summaries, RowSummaries* rhs_summaries) {
+  problem.Count(Path::kF4Runs);
+  F4Runs& lhs = ThreadBuffers().lhs_runs;
+  F4Runs& rhs = ThreadBuffers().rhs_runs;
+  for (std::int64_t k = 0; k < problem.depth(); k += kPiece) {
+    const Run depths = Depths(k, std::min(kPiece, problem.depth() - k));
+    lhs.Pack(problem, problem.lhs, block.batch, Rows(block.row, block.rows),
+             depths, lhs_summaries);
+    rhs.Pack(problem, problem.rhs, block.batch,
+             Rows(block.column, block.columns), depths, rhs_summaries);
+    if (sums.levels > 0) lhs.Multiply(problem.execution.isa, rhs, sums);
+  }
+}
+
 // With no levels, it only summarises.
 void Multiply(const Problem& problem, const Block& block, const Sums& sums,
               RowSummaries* lhs_summaries, RowSummaries* rhs_summaries) {
+  if (F4Runs::Suit(problem)) {
+    return MultiplyF4(problem, block, sums, lhs_summaries, rhs_summaries);
+  }
   Buffers& buffers = ThreadBuffers();
   const std::int64_t exact_run = problem.exact_run();
   for (std::int64_t k = 0; k < problem.depth(); k += kPiece) {
@@ -240,8 +251,11 @@ void Finish(const Problem& problem, const Block& block, const RowSummaries& lhs,
             const RowSummaries& rhs, const Sums& sums,
             std::vector<Element>& undecided) {
   const std::int64_t depth = problem.depth();
+  const std::int64_t products_at_once =
+      F4Runs::Suit(problem) ? problem.exact_run() : 1;
   const std::int64_t roundings =
-      std::min(kPiece, depth) + CeilDivide(depth, kPiece) + 1;
+      CeilDivide(std::min(kPiece, depth), products_at_once) +
+      CeilDivide(depth, kPiece) + 1;
   const std::int64_t terms = CountTerms(problem);
   const bool to_f64 = problem.result_type() == kF64 && !problem.accumulator &&
                       !problem.accumulator_type && !problem.has_epilogue() &&
@@ -305,7 +319,7 @@ void SolveInLevels(const Problem& problem, const Block& block,
                    const RowSummaries& lhs, const RowSummaries& rhs,
                    std::vector<Element>& undecided) {
   problem.Count(problem.exact_run() > 1 ? Path::kLevelsOfRuns : Path::kLevels);
-  const Sums sums(block, CountLevels(problem, block, lhs, rhs));
+  const Sums sums = ZeroSums(block, CountLevels(problem, block, lhs, rhs));
   AddAnchors(problem, block, lhs, rhs, sums, 1);
   Multiply(problem, block, sums, nullptr, nullptr);
   AddAnchors(problem, block, lhs, rhs, sums, -1);
@@ -328,11 +342,15 @@ bool NeedsLevels(const Problem& problem, const Block& block,
 
 void Summarise(const Problem& problem, const Operand& operand,
                std::int64_t batch, Run rows, RowSummaries& summaries) {
+  Buffers& buffers = ThreadBuffers();
   summaries.Reset(RoundUp(rows.count, kPanel));
   for (std::int64_t k = 0; k < problem.depth(); k += kPiece) {
-    Pack(problem, operand, batch, rows,
-         Depths(k, std::min(kPiece, problem.depth() - k)), &summaries,
-         ThreadBuffers().lhs);
+    const Run depths = Depths(k, std::min(kPiece, problem.depth() - k));
+    if (F4Runs::Suit(problem)) {
+      buffers.lhs_runs.Pack(problem, operand, batch, rows, depths, &summaries);
+    } else {
+      Pack(problem, operand, batch, rows, depths, &summaries, buffers.lhs);
+    }
   }
   summaries.Finish();
 }
@@ -341,7 +359,7 @@ void Summarise(const Problem& problem, const Operand& operand,
 // whether it used levels.
 bool SolveBlock(const Problem& problem, const Block& block, bool in_levels,
                 const RowSummaries* lhs, const RowSummaries* rhs) {
-  const Sums sums(block, in_levels ? 0 : 1);
+  const Sums sums = ZeroSums(block, in_levels ? 0 : 1);
   if (lhs == nullptr) {
     RowSummaries& own_lhs = ThreadBuffers().lhs_summaries;
     RowSummaries& own_rhs = ThreadBuffers().rhs_summaries;

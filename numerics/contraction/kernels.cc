@@ -5,109 +5,11 @@
 #include <cstdint>
 #include <utility>
 
+#include "numerics/contraction/machines.h"
 #include "numerics/contraction/vectors.h"
-
-#if defined(__x86_64__)
-#include <immintrin.h>
-#elif defined(__aarch64__)
-#include <arm_neon.h>
-#endif
 
 namespace mxref::contraction {
 namespace {
-
-// A machine's vectors, and how many rows of two vectors its registers hold.
-// Vectors pass by reference, which is the same in every calling convention.
-struct Portable {
-  using Floats = double __attribute__((vector_size(16)));
-  static constexpr int kRows = 4;
-
-  static void MultiplyAdd(const Floats& a, const Floats& b, Floats& sum) {
-    sum += a * b;
-  }
-};
-
-#if defined(__x86_64__)
-struct Avx2 {
-  using Floats = double __attribute__((vector_size(32)));
-  using Words = std::int32_t __attribute__((vector_size(32)));
-  using Halves = std::uint16_t __attribute__((vector_size(32)));
-  using Pairs = std::uint64_t __attribute__((vector_size(32)));
-  static constexpr int kRows = 4;
-
-  MXREF_TARGET_AVX2 static void MultiplyAdd(const Floats& a, const Floats& b,
-                                            Floats& sum) {
-    sum = _mm256_fmadd_pd(a, b, sum);
-  }
-
-  template <int kBits>
-  MXREF_TARGET_AVX2 static void AddDots(const Words& a, const Words& b,
-                                        Words& sum) {
-    sum += reinterpret_cast<Words>(_mm256_madd_epi16(
-        reinterpret_cast<__m256i>(a), reinterpret_cast<__m256i>(b)));
-  }
-
-  MXREF_TARGET_AVX2 static void AddByteDots(const Words& a, const Words& b,
-                                            Halves& sum) {
-    sum += reinterpret_cast<Halves>(_mm256_maddubs_epi16(
-        reinterpret_cast<__m256i>(b), reinterpret_cast<__m256i>(a)));
-  }
-};
-
-struct Avx512 {
-  using Floats = double __attribute__((vector_size(64)));
-  using Words = std::int32_t __attribute__((vector_size(64)));
-  using Pairs = std::uint64_t __attribute__((vector_size(64)));
-  static constexpr int kRows = 8;
-
-  MXREF_TARGET_AVX512 static void MultiplyAdd(const Floats& a, const Floats& b,
-                                              Floats& sum) {
-    sum = _mm512_fmadd_pd(a, b, sum);
-  }
-
-  // In assembly, since compilers split vpdpwssd into two slower instructions.
-  template <int kBits>
-  MXREF_TARGET_AVX512 static void AddDots(const Words& a, const Words& b,
-                                          Words& sum) {
-    Words total = sum;
-    // NOLINTNEXTLINE(bugprone-branch-clone): the instructions differ.
-    if constexpr (kBits == 8) {
-      asm("vpdpbusd %1, %2, %0" : "+v"(total) : "v"(a), "v"(b));
-    } else {
-      asm("vpdpwssd %1, %2, %0" : "+v"(total) : "v"(a), "v"(b));
-    }
-    sum = total;
-  }
-};
-#elif defined(__aarch64__)
-#define MXREF_TARGET_NEON __attribute__((target("arch=armv8.2-a+dotprod")))
-
-struct Neon {
-  using Floats = double __attribute__((vector_size(16)));
-  using Words = std::int32_t __attribute__((vector_size(16)));
-  using Pairs = std::uint64_t __attribute__((vector_size(16)));
-  static constexpr int kRows = 8;
-
-  static void MultiplyAdd(const Floats& a, const Floats& b, Floats& sum) {
-    sum = vfmaq_f64(sum, a, b);
-  }
-
-  template <int kBits>
-  MXREF_TARGET_NEON static void AddDots(const Words& a, const Words& b,
-                                        Words& sum) {
-    if constexpr (kBits == 8) {
-      sum = vdotq_s32(sum, vreinterpretq_s8_s32(a), vreinterpretq_s8_s32(b));
-    } else {
-      const int16x8_t x = vreinterpretq_s16_s32(a);
-      const int16x8_t y = vreinterpretq_s16_s32(b);
-      sum += vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)),
-                        vmull_high_s16(x, y));
-    }
-  }
-};
-#endif
-
-#define MXREF_UNROLL _Pragma("GCC unroll 16")
 
 // Some additions multiply by `one`, which moves them to the multipliers on CPUs
 // whose adders are units of their own.
@@ -199,15 +101,7 @@ MXREF_INLINE void MultiplyRunsPart(int levels, const FloatTile& tile,
       }
     }
     double* first = tile.sums + row * tile.row_stride + column;
-    for (int level = 0; level < levels; ++level, first += tile.level_stride) {
-      MXREF_UNROLL for (int i = 0; i < kSums; ++i) {
-        double* place = first + i / 2 * tile.row_stride + i % 2 * kWidth;
-        const Floats before = Load<Floats>(place);
-        const Floats after = before + sums[i];
-        Store(after, place);
-        sums[i] -= after - before;
-      }
-    }
+    AddToLevels<2>(sums, first, tile.row_stride, levels, tile.level_stride);
   }
 }
 

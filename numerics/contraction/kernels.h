@@ -18,6 +18,18 @@ inline constexpr std::int64_t kPanel = 16;
 inline constexpr int kMostLevels = 4;
 inline constexpr int kMostLevelsOfRuns = 8;
 
+// The f64 sums of a block, in one or more levels.
+struct Sums {
+  double* At(std::int64_t row, std::int64_t column, int level = 0) const {
+    return data + level * level_stride + row * row_stride + column;
+  }
+
+  int levels;
+  std::int64_t row_stride;
+  std::int64_t level_stride;
+  double* data;
+};
+
 // One panel of each operand, and a square of sums.
 struct FloatTile {
   const double* lhs;

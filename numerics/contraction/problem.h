@@ -24,6 +24,7 @@ enum class Path : std::uint8_t {
   kF64,
   kLevels,
   kLevelsOfRuns,
+  kF4Runs,
   kSmallBatches,
   kThin,
   kExactDot,

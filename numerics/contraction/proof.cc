@@ -6,21 +6,6 @@
 #include <cstdint>
 
 namespace mxref::contraction {
-namespace {
-
-// Rows within 2^±300 leave room for an epilogue's factors. That covers f32
-// values with f32 scales.
-constexpr double kLargest = 0x1p300;
-
-// The value of the lowest set bit of each magnitude, and kLargest for zero.
-MXREF_INLINE Doubles LowestBit(Doubles magnitude) {
-  const Longs bits = BitsOf(magnitude);
-  const Doubles rest =
-      (bits & kMantissaBits) != 0 ? FromBits(bits & (bits - 1)) : Doubles{};
-  return bits != 0 ? magnitude - rest : Splat(kLargest);
-}
-
-}  // namespace
 
 void RowSummaries::Reset(std::int64_t rows) {
   norms_.assign(rows + kLanes, 0);
@@ -50,11 +35,6 @@ void RowSummaries::Add(std::int64_t row, double value) {
   const Doubles magnitude = FiniteOrZero(Abs(Splat(value)));
   norms_[row] += magnitude[0] * magnitude[0];
   quanta_[row] = std::min(quanta_[row], LowestBit(magnitude)[0]);
-}
-
-void RowSummaries::AddMultiples(std::int64_t row, double unit, double squares) {
-  norms_[row] += squares * unit * unit;
-  if (squares != 0) quanta_[row] = std::min(quanta_[row], unit);
 }
 
 void RowSummaries::Finish() {

@@ -36,9 +36,14 @@ class RowSummaries {
   // Takes in one element of a row.
   void Add(std::int64_t row, double value);
 
-  // Takes in multiples of the power of two `unit`, by the sum of the squares of
-  // their integers. The row's quantum may then be too small, which is safe.
-  void AddMultiples(std::int64_t row, double unit, double squares);
+  // Takes in multiples of `units` for kLanes rows, by the sums of the squares
+  // of their integers. A quantum may then be too small, which is safe.
+  MXREF_INLINE void AddMultiples(std::int64_t first, Doubles units,
+                                 Doubles squares) {
+    const Doubles used = squares != 0 ? FiniteOrZero(Abs(units)) : Doubles{};
+    Store(Load(&norms_[first]) + squares * used * used, &norms_[first]);
+    Store(Min(Load(&quanta_[first]), LowestBit(used)), &quanta_[first]);
+  }
 
   // Call once, after the last tile.
   void Finish();
@@ -49,6 +54,18 @@ class RowSummaries {
   const double* quanta() const { return quanta_.data(); }
 
  private:
+  // Rows within 2^±300 leave room for an epilogue's factors. That covers f32
+  // values with f32 scales.
+  static constexpr double kLargest = 0x1p300;
+
+  // The value of the lowest set bit of each magnitude, and kLargest for zero.
+  static MXREF_INLINE Doubles LowestBit(Doubles magnitude) {
+    const Longs bits = BitsOf(magnitude);
+    const Doubles rest =
+        (bits & kMantissaBits) != 0 ? FromBits(bits & (bits - 1)) : Doubles{};
+    return bits != 0 ? magnitude - rest : Splat(kLargest);
+  }
+
   std::vector<double> norms_;
   std::vector<double> quanta_;
 };

@@ -73,6 +73,16 @@ MutableOffsets OffsetsOf(const Source& source, Run run,
   return offsets;
 }
 
+Offsets DepthOffsets(const Source& source, Run depths, std::int64_t step,
+                     Scratch<std::int64_t>& scratch) {
+  if (step == 1) return OffsetsOf(source, depths, scratch);
+  const MutableOffsets offsets(scratch.Get(depths.count), depths.count);
+  for (std::int64_t i = 0; i < depths.count; ++i) {
+    offsets[i] = source.layout.depth[depths.begin + i * step];
+  }
+  return offsets;
+}
+
 // From this length on, a contiguous row is decoded from where it lies.
 constexpr std::int64_t kLongRow = 128;
 
@@ -226,6 +236,25 @@ void ReadTile(const Problem& problem, const Operand& operand, Run fixed,
                 RunsOf(scales, outer, buffers.outer),
                 RunsOf(scales, inner, buffers.inner), stride, stage, tile);
   });
+}
+
+void ReadCodes(const Source& source, std::int64_t batch, Run depths,
+               std::int64_t step, Run rows, std::int64_t stride,
+               std::uint8_t* tile) {
+  Buffers& buffers = ThreadBuffers();
+  Gather(source.tensor->data() + source.layout.batch[batch], 1,
+         DepthOffsets(source, depths, step, buffers.outer),
+         OffsetsOf(source, rows, buffers.inner), stride,
+         reinterpret_cast<std::byte*>(tile));
+}
+
+void ReadScales(const Problem& problem, const Source& scales,
+                std::int64_t batch, Run depths, std::int64_t step, Run rows,
+                std::int64_t stride, double* tile) {
+  Buffers& buffers = ThreadBuffers();
+  ReadValues(problem, *scales.tensor, scales.layout.batch[batch],
+             DepthOffsets(scales, depths, step, buffers.outer),
+             OffsetsOf(scales, rows, buffers.inner), stride, tile);
 }
 
 void ReadRows(const Problem& problem, const Operand& operand,

@@ -45,7 +45,18 @@ struct RowIndex {
 void ReadTile(const Problem& problem, const Operand& operand, Run fixed,
               Run outer, Run inner, std::int64_t stride, double* tile);
 
-// The same for any rows, each in one piece.
+// The undecoded bytes of some rows. The tile's row o is that of the depth
+// depths.begin + o * step.
+void ReadCodes(const Source& source, std::int64_t batch, Run depths,
+               std::int64_t step, Run rows, std::int64_t stride,
+               std::uint8_t* tile);
+
+// The same for the values of some scales.
+void ReadScales(const Problem& problem, const Source& scales,
+                std::int64_t batch, Run depths, std::int64_t step, Run rows,
+                std::int64_t stride, double* tile);
+
+// ReadTile for any rows, each in one piece.
 void ReadRows(const Problem& problem, const Operand& operand,
               std::span<const RowIndex> rows, Run depths, std::int64_t stride,
               double* tile);

@@ -172,6 +172,32 @@ TEST_F(PathsTest, Mxfp4BlocksOfZerosLeaveNoRemainder) {
   EXPECT_TRUE(MatchesOracle(c));
 }
 
+TEST_F(PathsTest, F4WithAnyScalesIsSummedInRuns) {
+  int in_runs = 0;
+  int in_levels = 0;
+  for (int seed = 0; seed < Rounds(60); ++seed) {
+    ContractionMaker make(seed);
+    const auto block = make.Pick<std::int64_t>({16, 32, 48, 128});
+    const bool cancels = make.OneIn(3);
+    Contraction c =
+        make.Matmul(kF4E2M1FN, make.Between(5, 35), make.Between(5, 35),
+                    cancels ? 4 * block : make.Between(1, 300), make.AnyData());
+    make.AddScales(c, kF8E8M0FNU, block, make.Pick({3, 20, 120}));
+    if (make.OneIn(3)) {
+      c.rhs.scale = make.Make(make.Pick({kF8E8M0FNU, kF8E4M3FN, kF8E5M2}),
+                              c.rhs.scale->shape(), make.AnyData());
+    }
+    if (cancels) ContractionMaker::Cancel(c, make.Between(0, 1));
+    if (make.OneIn(2)) make.VaryResult(c);
+    ASSERT_TRUE(MatchesOracle(c)) << "seed " << seed;
+    if (!TookIntegers(Path::kF4Runs)) continue;
+    ++in_runs;
+    if (Took(Path::kLevelsOfRuns)) ++in_levels;
+  }
+  EXPECT_GE(in_runs, Rounds(30));
+  EXPECT_GE(in_levels, Rounds(3));
+}
+
 // The sums of the bytes of 16-bit elements would overflow within this depth.
 // All rows are equal, since the oracle would take too long for a whole result.
 TEST_F(PathsTest, DeepInt16SumsAreCarried) {
