@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import json
+import math
+import os
+import subprocess
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import ceilings
 import harness
@@ -18,11 +21,23 @@ from dots import Dot, Operand, hlo, in_jax, linalg, time_dot
 from dtypes import DTYPES, Array, bits
 from huggingface_hub import hf_hub_download
 from safetensors import safe_open
-from scorecard import GROWTH, Figure
+from scorecard import GROWTH, LEAST_SECONDS, Figure
 
 SIZE = 4096
 # The route in NumPy that sets each format's floor, and the multiple of its speed.
 FLOORS = {"MXFP4": ("f32", 2.5), "MXFP8": ("f64", 1), "bf16": ("f64", 1)}
+# MXFP4 may take 1.5 times as long as PyTorch's fastest float GEMM.
+BESIDE_PYTORCH = 1 / 1.5
+# What holds PyTorch and NumPy to an older instruction set.
+OLDER_CPUS = {
+    "avx512": {"ONEDNN_MAX_CPU_ISA": "AVX512_CORE_BF16"},
+    "avx2": {
+        "ONEDNN_MAX_CPU_ISA": "AVX2",
+        "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+        "ATEN_CPU_CAPABILITY": "avx2",
+        "OPENBLAS_CORETYPE": "Haswell",
+    },
+}
 # An unfriendly case may take ten times as long as the friendly one.
 CLIFF = 0.1
 
@@ -42,13 +57,13 @@ def cube(name: str, size: int = SIZE) -> Dot:
     return gaussian(name, size, size, size)
 
 
-def decoded(dot: Dot, arguments: list[Any], widen: Any) -> list[Any]:
-    """Both matrices with their scales applied, in NumPy or PyTorch."""
-    matrices = [widen(x) for x in arguments[:2]]
+def decoded(dot: Dot, arguments: list[Array], wide: str) -> list[Array]:
+    """Both matrices with their scales applied."""
+    matrices = [x.astype(DTYPES[wide]) for x in arguments[:2]]
     for matrix, scales, axis in zip(matrices, arguments[2:], dot.contracting, strict=False):
         before, after = scales.shape[: axis + 1], scales.shape[axis + 1 :]
         blocks = matrix.reshape(*before, -1, *after)
-        blocks *= widen(scales).reshape(*before, 1, *after)
+        blocks *= scales.astype(DTYPES[wide]).reshape(*before, 1, *after)
     return matrices
 
 
@@ -60,46 +75,77 @@ def numpy_route(name: str, wide: str) -> tuple[float, Array]:
     results: list[Array] = []
 
     def multiply() -> None:
-        a, b = decoded(dot, arguments, lambda x: x.astype(DTYPES[wide]))
+        a, b = decoded(dot, arguments, wide)
         results[:] = [a @ b]
 
     return harness.best_seconds(multiply), results[0]
 
 
-def other_routes(name: str) -> Iterator[tuple[str, float]]:
-    """PyTorch's and XLA's seconds for a cube. Neither is exact, so they need only be close."""
+def xla_seconds(name: str) -> float:
+    """Its result is not exact, so it need only be close."""
     dot = cube(name)
-    arguments = dot.arguments()
-    loaded, compiled = jax.device_put(arguments), in_jax(dot)
+    work = partial(in_jax(dot), *jax.device_put(dot.arguments()))
+    if not np.allclose(np.asarray(work()), numpy_route(name, "f64")[1], atol=0.01):
+        sys.exit(f"{name}: XLA disagrees with NumPy")
+    return harness.best_seconds(lambda: work().block_until_ready(), 2)
 
-    def widen(x: Array) -> Any:
-        codes = torch.from_numpy(bits(x))
-        if hasattr(torch, x.dtype.name):
-            return codes.view(getattr(torch, x.dtype.name)).float()
-        table = torch.from_numpy(np.arange(16, dtype=np.uint8).view(x.dtype).astype(np.float32))
-        return table.index_select(0, codes.flatten().int()).view(x.shape)
 
-    for peer, work in {
-        "PyTorch f32": lambda: torch.mm(*decoded(dot, arguments, widen)),
-        "XLA": lambda: compiled(*loaded).block_until_ready(),
-    }.items():
-        if not np.allclose(np.asarray(work()), numpy_route(name, "f64")[1], atol=0.01):
-            sys.exit(f"{name}: {peer} disagrees with NumPy")
-        yield peer, harness.best_seconds(work, 2)
+def pytorch_gemm(name: str) -> tuple[str, float]:
+    """PyTorch's fastest float GEMM on a cube that is already decoded, and its seconds."""
+    dot = cube(name)
+    a, b = map(torch.from_numpy, decoded(dot, dot.arguments(), "f32"))
+
+    def seconds(dtype: torch.dtype, by_columns: bool, size: int, repeats: int) -> float:
+        lhs, rhs = (x[:size, :size].to(dtype).contiguous() for x in (a, b))
+        rhs = rhs.T.contiguous().T if by_columns else rhs
+        return harness.best_seconds(lambda: torch.mm(lhs, rhs), repeats)
+
+    # A type that the CPU lacks would take minutes at the full size.
+    types = {"bf16": torch.bfloat16, "f16": torch.float16, "f32": torch.float32}
+    trials = {key: seconds(dtype, True, 768, 5) for key, dtype in types.items()}
+    best, key = min(
+        (seconds(types[key], by_columns, SIZE, 3), (key, by_columns))
+        for key, trial in trials.items()
+        if trial < 2 * min(trials.values())
+        for by_columns in (False, True)
+    )
+    repeats = math.ceil(LEAST_SECONDS / best)
+    return f"PyTorch {key[0]}", min(best, seconds(types[key[0]], key[1], SIZE, repeats))
 
 
 def dots(folder: Path) -> Iterator[Figure]:
     for name, (route, floor) in FLOORS.items():
         work = f"{name} {SIZE}³"
-        ours = time_dot(cube(name), folder, estimate=numpy_route(name, "f64")[1], runs=5)
+        estimate = numpy_route(name, "f64")[1]
+        gemm = pytorch_gemm(name)
+        ours = time_dot(cube(name), folder, estimate=estimate, runs=5)
+        yield Figure(work, ours, *gemm, BESIDE_PYTORCH if name == "MXFP4" else None, aim=1)
         for wide in ("f32", "f64"):
-            goal = {"floor": floor} if wide == route else {"aim": 1} if wide == "f32" else {}
-            yield Figure(work, ours, f"NumPy {wide}", numpy_route(name, wide)[0], **goal)
-        for peer, seconds in other_routes(name):
-            yield Figure(work, ours, peer, seconds)
+            least = floor if wide == route else None
+            yield Figure(work, ours, f"NumPy {wide}", numpy_route(name, wide)[0], least)
+        yield Figure(work, ours, "XLA", xla_seconds(name))
         if name == "MXFP4":
             ceiling = ceilings.int8_seconds_per_product() * SIZE**3
             yield Figure(work, ours, "int8 GEMM", ceiling, aim=0.7)
+        yield Figure(f"{work} to bf16", time_dot(cube(name).to("bf16"), folder), *gemm)
+
+
+def mxfp4_peers() -> str:
+    return json.dumps([pytorch_gemm("MXFP4"), numpy_route("MXFP4", "f32")[0]])
+
+
+def older_cpus(folder: Path) -> Iterator[Figure]:
+    """MXFP4's floors with every contender held to one instruction set."""
+    command = [sys.executable, "-c", "import contraction; print(contraction.mxfp4_peers())"]
+    for isa, limits in OLDER_CPUS.items():
+        printed = subprocess.check_output(
+            command, cwd=Path(__file__).parent, env=os.environ | limits
+        )
+        (peer, seconds), numpy_seconds = json.loads(printed)
+        work = f"MXFP4 {SIZE}³, {isa}"
+        ours = time_dot(cube("MXFP4"), folder, f"--isa={isa}", runs=5)
+        yield Figure(work, ours, peer, seconds, BESIDE_PYTORCH, aim=1)
+        yield Figure(work, ours, "NumPy f32", numpy_seconds, FLOORS["MXFP4"][1])
 
 
 def spellings(folder: Path) -> Iterator[Figure]:
@@ -160,7 +206,7 @@ def unfriendly(folder: Path, *flags: str) -> Iterator[Figure]:
             cases |= {"NVFP4": cube("NVFP4", size), "NVFP4, GPT-2": gpt2("NVFP4")}
         friendly = time_dot(plain.to("bf16"), folder, *flags).seconds
         for work, dot in cases.items():
-            ours = time_dot(dot, folder, *flags, runs=2)
+            ours = time_dot(dot, folder, *flags)
             yield Figure(work, ours, f"Friendly {name}", friendly, CLIFF)
 
 

@@ -36,6 +36,7 @@ def card(folder: Path) -> Iterator[Figure]:
 
 SECTIONS: dict[str, Section] = {
     "dots": contraction.dots,
+    "dots-avx2-avx512": contraction.older_cpus,
     "convert": conversion.file_to_file,
     "narrowing": conversion.narrowing,
     "widening": conversion.widening,

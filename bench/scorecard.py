@@ -14,6 +14,9 @@ import harness
 # The floor of speed at ten times the size. It lies below 1 to allow for noise.
 GROWTH = 0.8
 
+# A shared machine has slow spells, which a few short runs can all fall into.
+LEAST_SECONDS = 2
+
 # A child's peak memory starts from its parent's, so a small process is the parent.
 _LAUNCHER = """
 import os, sys, time
@@ -40,8 +43,9 @@ def time_process(
 ) -> Process:
     """Times mxref, which must exit with `status`. Each Path is an input file, but for `output`."""
     command = [sys.executable, "-S", "-c", _LAUNCHER, str(harness.BIN / "mxref")]
-    times, peaks = [], []
-    for _ in range(runs):
+    times: list[float] = []
+    peaks = []
+    while len(times) < runs or sum(times) < LEAST_SECONDS:
         if output:
             output.unlink(missing_ok=True)
         done = subprocess.run([*command, *map(str, arguments)], stdout=subprocess.PIPE, text=True)
@@ -85,7 +89,7 @@ class Figure:
         """With `continues`, the row above has said what mxref did."""
 
         def goal(least: float | None, missed: str) -> str:
-            return "" if least is None else f"{least:g}" + ("" if self.speed >= least else missed)
+            return "" if least is None else f"{least:.2g}" + ("" if self.speed >= least else missed)
 
         memory = ""
         if isinstance(self.ours, Process):
