@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cmath>
 #include <cstring>
+#include <functional>
+#include <numeric>
 #include <string>
 
 #include "io/stored_tensor.h"
@@ -26,11 +29,18 @@ std::uint64_t StoredBits(const Tensor& piece, std::int64_t i) {
 }
 
 absl::Status CheckHighBitsClear(const Tensor& piece, ElementType type,
-                                const PiecePosition& position) {
+                                const PiecePosition& position,
+                                const Execution& execution) {
   const std::uint64_t high = ~LowBits(type.bits());
   if (type.bytes() == 1) {
-    std::uint8_t seen = 0;
-    for (const std::uint8_t byte : piece.span<std::uint8_t>()) seen |= byte;
+    std::atomic<std::uint8_t> seen = 0;
+    ParallelFor(execution, piece.size(), 16 * kGrain,
+                [&](std::int64_t begin, std::int64_t end) {
+                  const auto* bytes = piece.span<std::uint8_t>().data();
+                  seen |= std::accumulate(bytes + begin, bytes + end,
+                                          std::uint8_t{0},
+                                          std::bit_or<std::uint8_t>());
+                });
     if ((seen & high) == 0) return absl::OkStatus();
   }
   for (std::int64_t i = 0; i < piece.size(); ++i) {
@@ -47,11 +57,12 @@ absl::Status CheckHighBitsClear(const Tensor& piece, ElementType type,
 
 // The bits of `piece` as valid elements of `type`.
 absl::StatusOr<Tensor> Reinterpret(const Tensor& piece, ElementType type,
-                                   const PiecePosition& position) {
+                                   const PiecePosition& position,
+                                   const Execution& execution) {
   MXREF_ASSIGN_OR_RETURN(Tensor result, piece.Reinterpret(type));
   if (type.bits() == 8 * type.bytes()) return result;
   if (!type.is_signed()) {
-    MXREF_RETURN_IF_ERROR(CheckHighBitsClear(piece, type, position));
+    MXREF_RETURN_IF_ERROR(CheckHighBitsClear(piece, type, position, execution));
     return result;
   }
   // A narrow signed integer comes with its sign extended or with zeros above.
@@ -149,7 +160,7 @@ absl::StatusOr<Tensor> ApplyRule(const ElementRule& rule, const Tensor& piece,
                                  const PiecePosition& position,
                                  const Execution& execution) {
   MXREF_ASSIGN_OR_RETURN(Tensor stored,
-                         Reinterpret(piece, rule.meaning, position));
+                         Reinterpret(piece, rule.meaning, position, execution));
   if (rule.meaning == rule.result) return stored;
   MXREF_ASSIGN_OR_RETURN(Tensor result,
                          Convert(stored, rule.result, {}, execution));

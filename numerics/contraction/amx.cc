@@ -149,19 +149,24 @@ MXREF_INLINE void MultiplyBytes(const AmxBlock& block) {
   const std::int64_t all_steps = block.words / kPanel;
   const std::int64_t next = block.panel_stride;
   const std::int64_t stride = block.row_stride;
+  const std::int64_t down = CeilDivide(block.rows, 2 * kPanel);
   for (std::int64_t first = 0; first < all_steps; first += kSteps) {
     const std::int64_t steps = std::min(kSteps, all_steps - first);
     for (std::int64_t column = 0; column < block.columns;
          column += 2 * kPanel) {
       const std::int32_t* rhs =
           block.rhs + column / kPanel * next + first * kTileWords;
-      const bool wraps = column + 2 * kPanel >= block.columns;
-      const std::int32_t* later =
-          wraps ? block.rhs + (first + steps) * kTileWords : rhs + 2 * next;
-      Lookahead ahead(
-          later, later + next,
-          std::min(steps, all_steps - first - (wraps ? steps : 0)) * kTileWords,
-          CeilDivide(block.rows, 2 * kPanel) * steps);
+      // The next panels of the rhs, and a share of the lhs's next piece.
+      const std::int64_t later =
+          (first + 2 * steps <= all_steps ? first + steps : first) * kTileWords;
+      const std::int32_t* runs[2] = {
+          column + 2 * kPanel < block.columns ? rhs + 2 * next
+                                              : block.rhs + later,
+          block.lhs + column / kPanel % (2 * down) * next + later};
+      Lookahead ahead(runs[0], runs[0] + next, steps * kTileWords,
+                      down * steps);
+      Lookahead lhs_ahead(runs[1], runs[1] + next, steps * kTileWords,
+                          down * steps);
       for (std::int64_t row = 0; row < block.rows; row += 2 * kPanel) {
         const std::int32_t* lhs =
             block.lhs + row / kPanel * next + first * kTileWords;
@@ -188,6 +193,7 @@ MXREF_INLINE void MultiplyBytes(const AmxBlock& block) {
           MXREF_MULTIPLY_TILES(ss, 2, 5, 6);
           MXREF_MULTIPLY_TILES(ss, 3, 5, 7);
           ahead.Advance();
+          lhs_ahead.Advance();
         }
         StoreTile<0>(upper, stride);
         StoreTile<1>(upper + kPanel, stride);

@@ -1,10 +1,13 @@
 #include "numerics/contraction/problem.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <numeric>
 #include <optional>
+#include <span>
 #include <utility>
 
 namespace mxref::contraction {
@@ -71,6 +74,15 @@ Source TermOf(const std::optional<Tensor>& term, const Contraction& contraction,
   return source;
 }
 
+// A sum starts from +0 anyway, and linalg always spells that out.
+bool IsAllZero(const Tensor& tensor) {
+  const ElementType& type = tensor.element_type();
+  const std::span<const std::byte> bytes = tensor.span<std::byte>();
+  return (!type.is_float() || type.format().has_zero) && !bytes.empty() &&
+         bytes[0] == std::byte{0} &&
+         std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0;
+}
+
 }  // namespace
 
 ElementType Problem::result_type() const {
@@ -132,10 +144,13 @@ Problem ProblemOf(const Contraction& contraction, const Shape& shape,
   const ElementType& type = contraction.result_type;
   const bool rounds_once = contraction.accumulator_type == type &&
                            type.format().has_zero && IsEmpty(epilogue);
+  const std::optional<Tensor>& start = contraction.accumulator;
   ContractionLayout layout = LayoutOf(contraction);
   return {.lhs = OperandOf(contraction.lhs, std::move(layout.lhs)),
           .rhs = OperandOf(contraction.rhs, std::move(layout.rhs)),
-          .accumulator = TermOf(contraction.accumulator, contraction, shape),
+          .accumulator = start && IsAllZero(*start)
+                             ? Source{}
+                             : TermOf(start, contraction, shape),
           .addend = TermOf(epilogue.addend, contraction, shape),
           .bias = TermOf(epilogue.bias, contraction, shape),
           .alpha = factor(epilogue.alpha),

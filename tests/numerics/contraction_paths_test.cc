@@ -240,6 +240,19 @@ TEST_F(PathsTest, OutliersFarAboveTheirRowsStayFinite) {
   EXPECT_TRUE(MatchesOracle(c));
 }
 
+TEST_F(PathsTest, AccumulatorsOfZeroCodes) {
+  for (const ElementType type : {kF32, kF8E8M0FNU}) {
+    for (const Rounding mode : {Rounding::kNearestEven, Rounding::kDownward}) {
+      Contraction c = make_.Matmul(kF4E2M1FN, 9, 8, 2, Data::kCoarse);
+      c.policy.rounding = mode;
+      c.accumulator = Must(Tensor::Zeros(type, {9, 8}));
+      EXPECT_TRUE(MatchesOracle(c));
+      c.accumulator->SetDouble(71, 4);
+      EXPECT_TRUE(MatchesOracle(c));
+    }
+  }
+}
+
 TEST_F(PathsTest, Int8ExtremesWrap) {
   Contraction c = make_.Matmul(kI8, 48, 48, 530, Data::kRandomCodes);
   for (int k = 0; k < 530; ++k) {
