@@ -20,6 +20,7 @@ import torch
 from scorecard import Figure, Section, run_sections
 
 import compare
+import interpreter
 
 
 def growth(folder: Path) -> Iterator[Figure]:
@@ -42,6 +43,7 @@ SECTIONS: dict[str, Section] = {
     "widening": conversion.widening,
     "compare": compare.cases,
     "judge": judge.kernels,
+    "interpreter": interpreter.bodies,
     "spellings": contraction.spellings,
     "unfriendly": contraction.unfriendly,
     "thin": contraction.thin,

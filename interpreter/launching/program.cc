@@ -1,8 +1,10 @@
 #include "mxref/interpreter/program.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
+#include "interpreter/evaluation/body_tracer.h"
 #include "interpreter/evaluation/find_op.h"
 #include "interpreter/evaluation/problems.h"
 #include "interpreter/evaluation/undefined_watch.h"
@@ -93,9 +95,14 @@ absl::StatusOr<std::vector<Tensor>> Program::Impl::Run(
     return Invalid("--max-depth can be %d at most", RunOptions::kMaxDepthLimit);
   }
   CpuBackend golden;
-  interpreter::UndefinedWatch backend(
-      options.backend != nullptr ? *options.backend : golden);
-  interpreter::RunState state{options, backend};
+  Backend& backend = options.backend != nullptr ? *options.backend : golden;
+  interpreter::UndefinedWatch watch(backend);
+  std::optional<interpreter::BodyTracer> tracer;
+  if (const std::optional<Execution> execution = ExecutionInPlaceOf(backend)) {
+    tracer.emplace(watch, *execution);
+  }
+  interpreter::RunState state{options,
+                              tracer ? static_cast<Backend&>(*tracer) : watch};
   absl::StatusOr<std::vector<Tensor>> results =
       interpreter::RunEntry(state, *plan.entry, interface, std::move(inputs));
   checks_passed = state.checks_passed;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "interpreter/ops/fusion/fold.h"
 #include "mxref/numerics/reduce.h"
 
 namespace mxref::interpreter {
@@ -15,12 +16,48 @@ absl::StatusOr<Tensor> Row(Call& call, const Tensor& rows, std::int64_t i,
                    {shape, RowMajorStrides(shape), i * ElementCount(shape)});
 }
 
+// Its loops are the axes of the inputs.
+Fold AsFold(Call& call, const Reduction& reduction, const Axes& kept) {
+  const RegionPlan& body = call.region(reduction.region);
+  const Shape& shape = reduction.inputs[0].shape();
+  const std::vector<ir::ValueId>& arguments = body.blocks[0].block->arguments;
+  const std::size_t count = reduction.inputs.size();
+  const std::size_t first_element = reduction.elements_first ? 0 : count;
+  Fold fold{.body = body,
+            .sizes = shape,
+            .lanes = kept,
+            .yields = body.blocks[0].steps.back().operation->operands,
+            .initials = reduction.initials};
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto load = [&, i](const Index& starts, const Shape& sizes,
+                             const Axes& order) -> Compute::Result {
+      MXREF_ASSIGN_OR_RETURN(const View box,
+                             View::Whole(shape).Slice(starts, sizes));
+      return call.Read(
+          reduction.inputs[i],
+          {Select(sizes, order), Select(box.strides, order), box.offset});
+    };
+    fold.sources.push_back(
+        {arguments[first_element + i], AxisRange(0, std::ssize(shape)), load});
+    fold.accumulators.push_back(arguments[count - first_element + i]);
+  }
+  return fold;
+}
+
 absl::StatusOr<std::vector<Tensor>> FoldInOrder(Call& call,
                                                 Reduction reduction) {
   const Shape input_shape = reduction.inputs[0].shape();
   const Axes kept = OtherAxes(reduction.axes, std::ssize(input_shape));
   const Shape shape = Select(input_shape, kept);
   const std::int64_t length = ElementCount(Select(input_shape, reduction.axes));
+  const RegionPlan& body = call.region(reduction.region);
+  if (MayFuse(call, body, length) && ElementCount(shape) > 0 &&
+      body.blocks[0].block->arguments.size() == 2 * reduction.initials.size() &&
+      !reduction.initials.empty()) {
+    MXREF_ASSIGN_OR_RETURN(auto results,
+                           TryToFuse(call, AsFold(call, reduction, kept)));
+    if (results) return *std::move(results);
+  }
   Axes order = reduction.axes;
   order.insert(order.end(), kept.begin(), kept.end());
   for (Tensor& input : reduction.inputs) {

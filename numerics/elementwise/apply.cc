@@ -116,6 +116,8 @@ absl::StatusOr<Tensor> Apply(Elementwise op, std::span<const Tensor> operands,
 
 Kernel ChoosePlainKernel(Application& /*call*/) { return PlainKernel; }
 
+}  // namespace
+
 Kernel ChooseKernel(Application& call) {
   Kernel kernel = ChooseBitKernel(call);
   if (kernel != nullptr) return kernel;
@@ -128,8 +130,6 @@ Kernel ChooseKernel(Application& call) {
   }
   return kernel != nullptr ? kernel : PlainKernel;
 }
-
-}  // namespace
 
 absl::StatusOr<Tensor> ApplyPlainly(Elementwise op,
                                     std::span<const Tensor> operands,

@@ -48,6 +48,9 @@ struct Chunk {
 // Takes every call, an element at a time: the definition of each op.
 void PlainKernel(const Application& call, const Chunk& chunk);
 
+// The fastest kernel for a call.
+Kernel ChooseKernel(Application& call);
+
 // Each gives a faster kernel with the same bits, or null if it has none.
 Kernel ChooseBitKernel(const Application& call);
 Kernel ChooseIntegerKernel(Application& call);

@@ -17,6 +17,7 @@
 #include "mxref/io/transcode.h"
 #include "mxref/numerics/convert.h"
 #include "mxref/numerics/cpu_backend.h"
+#include "mxref/numerics/internal/recurrence.h"
 #include "mxref/numerics/packing.h"
 #include "mxref/workflows/compare_files.h"
 #include "mxref/workflows/inputs.h"
@@ -27,7 +28,7 @@ namespace {
 
 // Lets Ctrl-C stop a program. RunOptions::on_op would do, but it holds on to
 // each op's operands, which then cannot be updated in place.
-class PollingBackend : public Backend {
+class PollingBackend : public Backend, public PassThrough {
  public:
   PollingBackend(Backend& inner, const Settings& settings)
       : inner_(inner), poll_(settings.poll) {}
@@ -46,6 +47,7 @@ class PollingBackend : public Backend {
     return inner_.Fetch(tensor);
   }
   void BeginOp(const OpSite& site) override { inner_.BeginOp(site); }
+  Backend& inner() const override { return inner_; }
 
  private:
   Backend& inner_;

@@ -24,6 +24,8 @@ class CpuBackend : public Backend {
                                std::vector<Tensor> operands) override;
   absl::StatusOr<Tensor> Contract(const Contraction& contraction) override;
 
+  const Execution& execution() const { return execution_; }
+
  private:
   Execution execution_;
   Target target_;

@@ -5,13 +5,16 @@
 #include <algorithm>
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
+#include "interpreter/ops/fusion/fold.h"
 #include "interpreter/ops/upstream/affine_map.h"
 #include "interpreter/ops/upstream/einsum.h"
 #include "interpreter/ops/upstream/loop_access.h"
@@ -60,20 +63,94 @@ struct LoopIndex {
 
 using Strategy = absl::Status (*)(Call&, const Nest&);
 
-// The loops that index every output directly. Their iterations touch different
-// elements, so they can all run at once.
-Axes IndependentLoops(const Nest& nest) {
+bool IndexesDirectly(const ir::AffineMap& map, std::int64_t loop) {
+  return std::ranges::any_of(map.results, [&](const ir::AffineExpr& result) {
+    return result.kind == ir::AffineExpr::Kind::kDimension &&
+           result.value == loop;
+  });
+}
+
+// The loops that index each of `maps` directly.
+Axes DirectLoops(const Nest& nest, std::span<const ir::AffineMap> maps) {
   Axes loops = AxisRange(0, std::ssize(nest.sizes));
-  for (std::size_t i = nest.input_count; i < nest.maps.size(); ++i) {
-    std::erase_if(loops, [&](std::int64_t loop) {
-      return std::ranges::none_of(
-          nest.maps[i].results, [&](const auto& result) {
-            return result.kind == ir::AffineExpr::Kind::kDimension &&
-                   result.value == loop;
-          });
-    });
+  for (const ir::AffineMap& map : maps) {
+    std::erase_if(
+        loops, [&](std::int64_t loop) { return !IndexesDirectly(map, loop); });
   }
   return loops;
+}
+
+// Their iterations touch different elements, so they can all run at once.
+Axes IndependentLoops(const Nest& nest) {
+  return DirectLoops(nest, std::span(nest.maps).subspan(nest.input_count));
+}
+
+// The inputs and the loop indices of the body.
+std::vector<Fold::Source> SourcesOfBody(Call& call, const Nest& nest) {
+  const BlockPlan& body = call.region(0).blocks[0];
+  std::vector<Fold::Source> sources;
+  for (std::size_t i = 0; i < nest.input_count; ++i) {
+    const auto load = [&, i](const Index& starts, const Shape& sizes,
+                             const Axes& order) -> Compute::Result {
+      MXREF_ASSIGN_OR_RETURN(const LoopAccess access, nest.Access(i, order));
+      return access.LoadBox(call, starts, sizes);
+    };
+    sources.push_back({body.block->arguments[i], nest.LoopsOf(i), load});
+  }
+  for (const ir::Operation& operation : body.block->operations) {
+    if (operation.name != "linalg.index") continue;
+    const std::int64_t loop = Attributes(operation.attributes).Int("dim");
+    const auto load = [&, loop](const Index& starts, const Shape& sizes,
+                                const Axes& order) -> Compute::Result {
+      MXREF_ASSIGN_OR_RETURN(Tensor first, IntScalar(kI64, starts[loop]));
+      if (order.empty()) return first;
+      MXREF_ASSIGN_OR_RETURN(Tensor rest, call.Iota({kI64, {sizes[loop]}}, 0));
+      return call.Map(Elementwise::kAdd, {std::move(first), std::move(rest)});
+    };
+    sources.push_back({operation.results[0], {loop}, load});
+  }
+  return sources;
+}
+
+// Outputs that different loops index are different folds. False if the body has
+// to run a step at a time, and nothing was stored.
+absl::StatusOr<bool> RunFused(Call& call, const Nest& nest) {
+  const RegionPlan& body = call.region(0);
+  const ir::Block& block = *body.blocks[0].block;
+  std::map<Axes, std::vector<std::size_t>> groups;
+  for (std::size_t i = nest.input_count; i < nest.maps.size(); ++i) {
+    groups[DirectLoops(nest, {&nest.maps[i], 1})].push_back(i);
+  }
+  // With several groups, a trip could load what an earlier one has stored.
+  const bool on_memrefs = call.operation().results.empty();
+  if (block.arguments.size() != nest.maps.size() ||
+      (groups.size() > 1 && on_memrefs)) {
+    return false;
+  }
+  const Index origin(nest.sizes.size());
+  std::vector<LoopAccess> accesses;
+  std::vector<Tensor> values;
+  for (const auto& [lanes, outputs] : groups) {
+    Fold fold{body, nest.sizes, lanes, SourcesOfBody(call, nest)};
+    for (const std::size_t i : outputs) {
+      MXREF_ASSIGN_OR_RETURN(LoopAccess access, nest.Access(i, lanes));
+      if (access.moves()) return false;
+      MXREF_ASSIGN_OR_RETURN(fold.initials.emplace_back(),
+                             access.Load(call, origin));
+      fold.accumulators.push_back(block.arguments[i]);
+      fold.yields.push_back(
+          block.operations.back().operands[i - nest.input_count]);
+      accesses.push_back(std::move(access));
+    }
+    MXREF_ASSIGN_OR_RETURN(const auto results, TryToFuse(call, fold));
+    if (!results) return false;
+    values.insert(values.end(), results->begin(), results->end());
+  }
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    MXREF_RETURN_IF_ERROR(
+        accesses[i].Store(call, origin, std::move(values[i])));
+  }
+  return true;
 }
 
 // Runs the body on all independent iterations at once, and the rest in order.
@@ -104,6 +181,10 @@ absl::Status RunBody(Call& call, const Nest& nest) {
   for (std::size_t i = 0; i < nest.maps.size(); ++i) {
     MXREF_ASSIGN_OR_RETURN(LoopAccess access, nest.Access(i, lanes));
     accesses.push_back(std::move(access));
+  }
+  if (MayFuse(call, call.region(0), ElementCount(steps))) {
+    MXREF_ASSIGN_OR_RETURN(const bool is_done, RunFused(call, nest));
+    if (is_done) return absl::OkStatus();
   }
   // The bodies of a few named ops leave out the outputs.
   const std::size_t taken = call.region(0).blocks[0].block->arguments.size();

@@ -107,19 +107,28 @@ absl::StatusOr<Tensor> LoopAccess::PositionsAt(Index point) const {
     if (std::ranges::count(used, lanes_[i]) == 0) small[i] = 1;
   }
   MXREF_ASSIGN_OR_RETURN(Tensor positions, Tensor::Uninitialized(kI64, small));
+  const Index first = Select(point, lanes_);
   Index lane(lanes_.size());
   for (std::int64_t& position : positions.mutable_span<std::int64_t>()) {
-    for (std::size_t i = 0; i < lane.size(); ++i) point[lanes_[i]] = lane[i];
+    for (std::size_t i = 0; i < lane.size(); ++i) {
+      point[lanes_[i]] = first[i] + lane[i];
+    }
     MXREF_ASSIGN_OR_RETURN(position, Offset(scattered_axes_, point));
     NextIndex(lane, small);
   }
   MXREF_ASSIGN_OR_RETURN(positions, Broadcast(positions, view.shape,
                                               AxisRange(0, std::ssize(small))));
-  for (std::int64_t& position : positions.mutable_span<std::int64_t>()) {
-    position += std::inner_product(lane.begin(), lane.end(),
-                                   view.strides.begin(), view.offset);
-    NextIndex(lane, view.shape);
-  }
+  // Then add the linear axes, a row at a time.
+  Shape rows = view.shape;
+  const std::int64_t length = std::exchange(rows.back(), 1);
+  const std::int64_t step = view.strides.back();
+  std::int64_t* row = positions.mutable_span<std::int64_t>().data();
+  do {
+    const std::int64_t start = std::inner_product(
+        lane.begin(), lane.end(), view.strides.begin(), view.offset);
+    for (std::int64_t i = 0; i < length; ++i) row[i] += start + i * step;
+    row += length;
+  } while (NextIndex(lane, rows));
   return positions;
 }
 
@@ -131,6 +140,13 @@ absl::StatusOr<Tensor> LoopAccess::Load(Call& call, const Index& point) const {
   MXREF_ASSIGN_OR_RETURN(View view, ViewAt(point));
   if (map_->results.empty()) view = {{}, {}, view.offset};
   return call.Read(*memory_.buffer, std::move(view));
+}
+
+absl::StatusOr<Tensor> LoopAccess::LoadBox(Call& call, const Index& point,
+                                           const Shape& sizes) const {
+  LoopAccess box = *this;
+  box.linear_.shape = sizes;
+  return box.Load(call, point);
 }
 
 absl::Status LoopAccess::Store(Call& call, const Index& point,

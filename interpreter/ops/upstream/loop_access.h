@@ -29,6 +29,9 @@ class LoopAccess {
 
   // In the lanes' shape, or of rank 0 if that is the operand's.
   absl::StatusOr<Tensor> Load(Call& call, const Index& point) const;
+  // Only the box of `sizes` that starts at `point`, along the lanes too.
+  absl::StatusOr<Tensor> LoadBox(Call& call, const Index& point,
+                                 const Shape& sizes) const;
   absl::Status Store(Call& call, const Index& point, Tensor values) const;
 
  private:
