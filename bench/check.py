@@ -36,7 +36,10 @@ def measure(name: str, element: str, scaled: bool, target: list[str], folder: Pa
     short = output(lhs.terms(0, SIZE - 64), rhs.terms(0, SIZE - 64), *chip)
     right = output(lhs, rhs, *chip)
     words = [*write_product(folder, lhs, rhs, "f32"), *target]
-    run = harness.best_seconds(lambda: harness.mxref("run", *words, "-o", folder / "c.npy"))
+    runs = []
+
+    def run() -> None:
+        harness.mxref("run", *words, "-o", folder / "c.npy")
 
     def ratio(actual: Any, cause: str | None) -> str:
         path = save(folder / "actual.npy", actual)
@@ -47,11 +50,14 @@ def measure(name: str, element: str, scaled: bool, target: list[str], folder: Pa
             if json.loads(done.stdout)["cause"] != cause:
                 raise SystemExit(f"{name}: the cause is not {cause}: {done.stdout.decode()}")
 
-        return f"{harness.best_seconds(check) / run:.1f}"
+        # In turns, so that a slow spell of the machine meets both.
+        turns = [[harness.best_seconds(work, 1) for work in (run, check)] for _ in range(5)]
+        runs.append(min(turn[0] for turn in turns))
+        return f"{min(turn[1] for turn in turns) / runs[-1]:.1f}"
 
     # An unknown fault is the slowest, since every hypothesis is tried.
     ratios = [ratio(right, None), ratio(short, "k-tail-dropped"), ratio(right + 1, "unknown")]
-    return [name, " ".join(target[1:]) or "none", f"{1e3 * run:.0f} ms", *ratios]
+    return [name, " ".join(target[1:]) or "none", f"{1e3 * min(runs):.0f} ms", *ratios]
 
 
 def main() -> None:

@@ -285,6 +285,8 @@ absl::Status WeighElements(const Subject& subject, const Noise& noise,
                       reinterpret_cast<std::byte*>(values[k]), kF64, count);
     }
     std::int64_t outside[2] = {};
+    std::uint8_t* const marks = suspects.mutable_span<std::uint8_t>().data();
+    bool last_violated = false;
     for (std::int64_t i = begin; i < begin + count; ++i) {
       const double value = values[0][i - begin];
       if (value == values[1][i - begin]) continue;
@@ -299,10 +301,15 @@ absl::Status WeighElements(const Subject& subject, const Noise& noise,
         }
         return stored(error, i).Contains(value);
       };
-      if (admits(noise.limit)) continue;
-      suspects.mutable_span<std::uint8_t>()[i] = 1;
+      // Violations come in crowds, and need no test against the narrower limit.
+      last_violated = last_violated && noise.limit <= worst && !admits(worst);
+      if (!last_violated) {
+        if (admits(noise.limit)) continue;
+        last_violated = !admits(worst);
+      }
+      marks[i] = 1;
       ++outside[0];
-      outside[1] += !admits(worst);
+      outside[1] += last_violated;
     }
     suspect_count += outside[0];
     violations += outside[1];
@@ -329,9 +336,14 @@ absl::Status WeighElements(const Subject& subject, const Noise& noise,
   };
   for (const std::int64_t i : positions) add(i);
   // A sample of the suspects, lest a whole wrong output take long.
-  for (std::int64_t i = 0, seen = 0, every = suspect_count / 65536 + 1;
-       suspect_count > 0 && i < actual.size(); ++i) {
-    if (suspects.span<std::uint8_t>()[i] != 0 && seen++ % every == 0) add(i);
+  const std::span<const std::uint8_t> marks =
+      suspects.span<std::uint8_t>().first(positions.empty() ? actual.size()
+                                                            : 0);
+  const std::int64_t between = suspect_count / 65536;
+  for (std::int64_t i = 0, skip = 0; i < std::ssize(marks); ++i) {
+    if (marks[i] == 0 || skip-- > 0) continue;
+    add(i);
+    skip = between;
   }
   evidence.worst = farthest.List(subject.actual, subject.golden());
   return absl::OkStatus();

@@ -122,7 +122,8 @@ class ContractionLab : public Lab {
       if (trial.detail != misread_detail_) {
         Contraction whole = *subject().contraction;
         MXREF_RETURN_IF_ERROR(trial.misread(whole));
-        MXREF_ASSIGN_OR_RETURN(misread_, Restrict(whole, sample_));
+        MXREF_ASSIGN_OR_RETURN(misread_,
+                               Restrict(whole, sample_, Unchanged(whole)));
         misread_detail_ = trial.detail;
       }
       part = misread_;
@@ -143,6 +144,19 @@ class ContractionLab : public Lab {
   bool exhausted() const override { return whole_.exhausted(); }
 
  private:
+  // Most misreadings change only scales, and sampling values is slow.
+  KnownValues Unchanged(const Contraction& misread) const {
+    const Contraction& right = *subject().contraction;
+    const auto known = [&](ScaledTensor Contraction::* side) {
+      const Tensor& a = (misread.*side).values;
+      const Tensor& b = (right.*side).values;
+      const bool same = a.data() == b.data() && a.type() == b.type() &&
+                        misread.dimensions == right.dimensions;
+      return same ? &(part_.*side).values : nullptr;
+    };
+    return {known(&Contraction::lhs), known(&Contraction::rhs)};
+  }
+
   ProgramLab whole_;
   Sample sample_;
   Contraction part_;

@@ -47,12 +47,10 @@ std::int64_t BlockOf(const Positions& offsets) {
   return static_cast<std::int64_t>(block);
 }
 
-absl::StatusOr<ScaledTensor> RestrictOperand(const ScaledTensor& operand,
-                                             const OperandLayout& layout,
-                                             const Positions& batches,
-                                             const Positions& rows,
-                                             std::int64_t begin,
-                                             std::int64_t end) {
+absl::StatusOr<ScaledTensor> RestrictOperand(
+    const ScaledTensor& operand, const OperandLayout& layout,
+    const Positions& batches, const Positions& rows, std::int64_t begin,
+    std::int64_t end, const Tensor* known) {
   const auto gather = [&](const Tensor& x, const MatrixLayout& matrix,
                           const Positions& offsets) {
     Positions starts;
@@ -65,10 +63,14 @@ absl::StatusOr<ScaledTensor> RestrictOperand(const ScaledTensor& operand,
                   {std::ssize(batches), std::ssize(rows), std::ssize(offsets)});
   };
   Positions offsets(end - begin);
-  layout.values.depth.Fill(begin, end - begin, offsets.data());
   ScaledTensor result{.scale = operand.scale};
-  MXREF_ASSIGN_OR_RETURN(result.values,
-                         gather(operand.values, layout.values, offsets));
+  if (known != nullptr) {
+    result.values = *known;
+  } else {
+    layout.values.depth.Fill(begin, end - begin, offsets.data());
+    MXREF_ASSIGN_OR_RETURN(result.values,
+                           gather(operand.values, layout.values, offsets));
+  }
   if (!operand.scale || operand.scale->rank() == 0) return result;
 
   layout.scales.depth.Fill(begin, end - begin, offsets.data());
@@ -139,17 +141,17 @@ Sample Sample::Whole(const Contraction& contraction) {
 
 absl::StatusOr<Contraction> Restrict(const Contraction& contraction,
                                      const Sample& sample, std::int64_t begin,
-                                     std::int64_t end) {
+                                     std::int64_t end, KnownValues known) {
   MXREF_ASSIGN_OR_RETURN(const Shape whole, ContractionShape(contraction));
   const ContractionLayout layout = LayoutOf(contraction);
   Contraction part = contraction;
   part.dimensions = {{0}, {0}, {2}, {2}};
   MXREF_ASSIGN_OR_RETURN(
       part.lhs, RestrictOperand(contraction.lhs, layout.lhs, sample.batches,
-                                sample.rows, begin, end));
+                                sample.rows, begin, end, known.lhs));
   MXREF_ASSIGN_OR_RETURN(
       part.rhs, RestrictOperand(contraction.rhs, layout.rhs, sample.batches,
-                                sample.columns, begin, end));
+                                sample.columns, begin, end, known.rhs));
   for (std::optional<Tensor>* term :
        {&part.accumulator, &part.epilogue.addend, &part.epilogue.bias}) {
     if (!*term) continue;
@@ -165,8 +167,8 @@ absl::StatusOr<Contraction> Restrict(const Contraction& contraction,
 }
 
 absl::StatusOr<Contraction> Restrict(const Contraction& contraction,
-                                     const Sample& sample) {
-  return Restrict(contraction, sample, 0, bounds::DepthOf(contraction));
+                                     const Sample& sample, KnownValues known) {
+  return Restrict(contraction, sample, 0, bounds::DepthOf(contraction), known);
 }
 
 std::vector<double> ValuesAt(const Tensor& x, const Positions& positions) {

@@ -29,13 +29,20 @@ struct Sample {
   static Sample Whole(const Contraction& contraction);
 };
 
+// What Restrict has already made of the values of each operand.
+struct KnownValues {
+  const Tensor* lhs = nullptr;
+  const Tensor* rhs = nullptr;
+};
+
 // The terms from `begin` to `end` along K of those outputs. The operands are
 // batch x row x depth, and the result batch x row x column.
 absl::StatusOr<Contraction> Restrict(const Contraction& contraction,
                                      const Sample& sample, std::int64_t begin,
-                                     std::int64_t end);
+                                     std::int64_t end, KnownValues known = {});
 absl::StatusOr<Contraction> Restrict(const Contraction& contraction,
-                                     const Sample& sample);
+                                     const Sample& sample,
+                                     KnownValues known = {});
 
 std::vector<double> ValuesAt(const Tensor& x, const Positions& positions);
 absl::StatusOr<std::vector<double>> ValuesOf(const Tensor& x);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <numeric>
+#include <span>
 #include <vector>
 
 #include "absl/strings/str_join.h"
@@ -12,6 +14,16 @@ namespace {
 
 constexpr std::int64_t kCell = 8;
 
+// Marks the columns that are wrong in `row`, and says whether any is.
+bool AddMarks(std::span<const std::uint8_t> row, std::uint8_t* columns) {
+  std::uint8_t any = 0;
+  for (std::size_t i = 0; i < row.size(); ++i) {
+    columns[i] |= row[i];
+    any |= row[i];
+  }
+  return any != 0;
+}
+
 // The wrong elements of one matrix, or of a whole tensor seen as one.
 struct Census {
   Census(const std::uint8_t* wrong, std::int64_t height, std::int64_t width)
@@ -19,14 +31,15 @@ struct Census {
     const std::int64_t across = (width + kCell - 1) / kCell;
     std::vector<int> cells((height + kCell - 1) / kCell * across);
     for (std::int64_t row = 0; row < height; ++row, wrong += width) {
-      if (std::find(wrong, wrong + width, 1) == wrong + width) continue;
+      if (!AddMarks({wrong, wrong + width}, columns.data())) continue;
       rows[row] = 1;
-      for (std::int64_t column = 0; column < width; ++column) {
-        columns[column] |= wrong[column];
-        cells[row / kCell * across + column / kCell] += wrong[column];
-        count += wrong[column];
+      int* cell = &cells[row / kCell * across];
+      for (std::int64_t column = 0; column < width; column += kCell) {
+        const std::uint8_t* end = wrong + std::min(column + kCell, width);
+        *cell++ += std::reduce(wrong + column, end, 0);
       }
     }
+    count = std::reduce(cells.begin(), cells.end(), std::int64_t{0});
     for (std::int64_t i = 0; i < std::ssize(cells); ++i) {
       if (cells[i] == 0) continue;
       cell_area += std::min(kCell, height - i / across * kCell) *
@@ -99,12 +112,16 @@ std::string DescribePlaces(const Tensor& wrong) {
   const Shape shape = wrong.rank() == 0 ? Shape{1} : wrong.shape();
   std::vector<std::vector<std::uint8_t>> marks;
   for (const std::int64_t size : shape) marks.emplace_back(size);
-  Index index(shape.size());
-  for (const std::uint8_t is_wrong : wrong.span<std::uint8_t>()) {
-    for (std::size_t axis = 0; is_wrong != 0 && axis < shape.size(); ++axis) {
-      marks[axis][index[axis]] = 1;
+  const Shape leading(shape.begin(), shape.end() - 1);
+  Index index(leading.size());
+  const std::span<const std::uint8_t> all = wrong.span<std::uint8_t>();
+  for (std::size_t i = 0; i < all.size(); i += shape.back()) {
+    if (AddMarks(all.subspan(i, shape.back()), marks.back().data())) {
+      for (std::size_t axis = 0; axis < index.size(); ++axis) {
+        marks[axis][index[axis]] = 1;
+      }
     }
-    NextIndex(index, shape);
+    NextIndex(index, leading);
   }
   if (shape.size() == 1) return DescribeMarks(marks[0], "element", "elements");
   const std::size_t rows = shape.size() - 2;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <functional>
 #include <limits>
 #include <utility>
@@ -66,7 +67,9 @@ absl::StatusOr<Verdict> Ruling::Finish(std::span<const Tensor> actual,
                            .error_map = options.error_map,
                            .execution = options.execution};
     const bool is_right = !is_wrong() || (blames_some && !HasAny(wrong[i]));
-    if (blames_some && !is_right) {
+    // If every element is wrong, none needs leeway.
+    if (blames_some && !is_right &&
+        std::memchr(wrong[i].data(), 0, wrong[i].size()) != nullptr) {
       MXREF_ASSIGN_OR_RETURN(Tensor bounds,
                              Tensor::Uninitialized(kF64, wrong[i].shape()));
       std::ranges::transform(
