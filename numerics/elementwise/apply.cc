@@ -123,7 +123,8 @@ Kernel ChooseKernel(Application& call) {
   if (kernel != nullptr) return kernel;
   if (call.operands[0].is_float()) {
     kernel = ChooseFloatKernel(call);
-    if (kernel == nullptr) kernel = ChooseMathKernel(call);
+    kernel =
+        Tabulate(call, kernel != nullptr ? kernel : ChooseMathKernel(call));
   } else if (!call.operands[0].is_complex() &&
              call.op != Elementwise::kSelect) {
     kernel = ChooseIntegerKernel(call);

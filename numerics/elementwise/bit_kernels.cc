@@ -30,6 +30,18 @@ void SignKernel(const Application& call, const Chunk& chunk) {
   });
 }
 
+// Where the code of -0 is NaN, neither it nor zero has another sign.
+template <typename T>
+void UnsignedZeroSignKernel(const Application& call, const Chunk& chunk) {
+  const auto sign = static_cast<T>(call.result.format().sign_mask());
+  const T cleared = call.op == kNegate ? 0 : sign;
+  const T flipped = call.op == kNegate ? sign : 0;
+  Map<T>(call.isa, chunk, [=](T a, T, T) MXREF_KERNEL {
+    return static_cast<T>(
+        static_cast<T>(a & ~sign) == 0 ? a : (a & ~cleared) ^ flipped);
+  });
+}
+
 // A class of values is the codes whose masked bits lie in [begin, end).
 struct CodeRange {
   std::uint64_t mask;
@@ -80,6 +92,13 @@ void TotalOrderKernel(const Application& call, const Chunk& chunk) {
 
 Kernel ChooseBitKernel(const Application& call) {
   const ElementType type = call.operands[call.op == kSelect ? 1 : 0];
+  if ((call.op == kNegate || call.op == kAbs) && type.is_float() &&
+      type.format().non_finite == NonFinite::kNanNegativeZero &&
+      type.format().has_sign) {
+    return ChooseByWidth(type.bytes(), []<typename T>(T) -> Kernel {
+      return UnsignedZeroSignKernel<T>;
+    });
+  }
   if (call.op != kSelect &&
       !(type.is_float() && type.format().has_negative_zero())) {
     return nullptr;

@@ -5,7 +5,8 @@
 // one rounding:
 //
 //   in f32   to nearest, if it has at most 11 bits of precision, since
-//            24 >= 2 * 11 + 2 (Figueroa, "When is double rounding innocuous?")
+//            24 >= 2 * 11 + 2 (Figueroa, "When is double rounding innocuous?");
+//            and fma in any mode, as in f64, if its exponents are small too
 //   in f64   in any mode: a product is exact, a quotient or root never looks
 //            exact or halfway unless it is, and a sum is rounded to odd
 
@@ -17,6 +18,8 @@
 
 #include "mxref/numerics/dispatch.h"
 #include "mxref/numerics/elementwise.h"
+#include "numerics/elementwise/byte_fma.h"
+#include "numerics/elementwise/half_loop.h"
 #include "numerics/elementwise/kernel.h"
 #include "numerics/elementwise/loop.h"
 #include "numerics/elementwise/widen.h"
@@ -136,42 +139,105 @@ struct Kernels {
   }
 };
 
-template <typename Type>
+template <typename Family>
 Kernel Find(Elementwise op) {
-  return FindKernel<Kernels<Type>, kAdd, kSubtract, kMultiply, kDivide, kSqrt,
-                    kSign, kMaximum, kMinimum, kMaximumNumber, kMinimumNumber,
-                    kCeil, kFloor, kTrunc, kRoundHalfAway, kRoundHalfEven,
-                    kEqual, kNotEqual, kLess, kLessEqual, kGreater,
-                    kGreaterEqual, kUnordered>(op);
+  return FindKernel<Family, kAdd, kSubtract, kMultiply, kDivide, kSqrt, kSign,
+                    kMaximum, kMinimum, kMaximumNumber, kMinimumNumber, kCeil,
+                    kFloor, kTrunc, kRoundHalfAway, kRoundHalfEven, kEqual,
+                    kNotEqual, kLess, kLessEqual, kGreater, kGreaterEqual,
+                    kUnordered>(op);
 }
 
 // a + b, with its last bit set if it is inexact, so that a later rounding to
 // two bits fewer sees on which side of a boundary it lies.
-MXREF_INLINE double SumRoundedToOdd(double a, double b) {
-  const double sum = a + b;
-  const double b_part = sum - a;
-  const double error = (a - (sum - b_part)) + (b - b_part);
-  const auto bits = std::bit_cast<std::uint64_t>(sum);
-  const std::uint64_t too_large =
-      (bits ^ std::bit_cast<std::uint64_t>(error)) >> 63;
+template <typename T>
+MXREF_INLINE T SumRoundedToOdd(T a, T b) {
+  const T sum = a + b;
+  const T b_part = sum - a;
+  const T error = (a - (sum - b_part)) + (b - b_part);
+  const auto bits = std::bit_cast<BitsOf<T>>(sum);
+  const BitsOf<T> too_large =
+      (bits ^ std::bit_cast<BitsOf<T>>(error)) >> (8 * sizeof(T) - 1);
   const bool inexact = (error < 0) | (error > 0);
-  return std::bit_cast<double>(inexact ? (bits - too_large) | 1 : bits);
+  return std::bit_cast<T>(inexact ? (bits - too_large) | 1 : bits);
 }
 
+template <typename T>
 struct OddSums {
   template <Elementwise kOp>
   static void Run(const Application& call, const Chunk& chunk) {
     // Negating the terms and their sum makes a sum that cancels -0.
-    const double flip = call.policy.rounding == Rounding::kDownward ? -1 : 1;
-    Map<double>(
-        call.isa, chunk, [=](double a, double b, double c) MXREF_KERNEL {
-          const double first = kOp == kFma ? a * b : a;
-          const double second = kOp == kFma ? c : (kOp == kAdd ? b : -b);
-          return HostFloat<double>::Store(
-              flip * SumRoundedToOdd(flip * first, flip * second));
-        });
+    const T flip = call.policy.rounding == Rounding::kDownward ? -1 : 1;
+    Map<T>(call.isa, chunk, [=](T a, T b, T c) MXREF_KERNEL {
+      const T first = kOp == kFma ? a * b : a;
+      const T second = kOp == kFma ? c : (kOp == kAdd ? b : -b);
+      return HostFloat<T>::Store(flip *
+                                 SumRoundedToOdd(flip * first, flip * second));
+    });
   }
 };
+
+#if defined(__x86_64__)
+// f16 by the CPU's own conversions.
+struct HalfKernels {
+  // AVX2 has an instruction for most roundings to an integer.
+  template <Elementwise kOp>
+  static MXREF_INLINE float Compute(float a, float b, float c) {
+    // clang-format off
+    switch (kOp) {
+      case kFma: return SumRoundedToOdd(a * b, c);
+      case kCeil: return __builtin_ceilf(a);
+      case kFloor: return __builtin_floorf(a);
+      case kTrunc: return __builtin_truncf(a);
+      case kRoundHalfEven: return __builtin_rintf(a);
+      // Where this sum is inexact, it is far from an integer.
+      case kRoundHalfAway: return __builtin_truncf(a + CopySign(0.5F, a));
+      default: return Evaluate<kOp>(a, b, c);
+    }
+    // clang-format on
+  }
+
+  template <Elementwise kOp>
+  static void Run(const Application& /*call*/, const Chunk& chunk) {
+    MapHalves(chunk, [](float a, float b, float c) MXREF_KERNEL {
+      if constexpr (IsComparison(kOp)) {
+        return Compare<kOp>(a, b);
+      } else {
+        return HostFloat<float>::Store(Compute<kOp>(a, b, c));
+      }
+    });
+  }
+};
+#endif
+
+// The maximum or minimum of f16 needs no conversion.
+template <Elementwise kOp>
+void HalfExtremumKernel(const Application& call, const Chunk& chunk) {
+  using Code = std::int16_t;
+  constexpr Code kMagnitude = kF16.magnitude_mask();
+  constexpr Code kInfinity = kF16.infinity_code();
+  constexpr Code kNan = kF16.nan_code();
+  Map<Code>(call.isa, chunk, [](Code a, Code b, Code) MXREF_KERNEL -> Code {
+    // Codes are in order as integers, but for those of two negative numbers.
+    const bool a_is_larger = (a > b) != (static_cast<Code>(a & b) < 0);
+    const Code x = a & kMagnitude;
+    const Code y = b & kMagnitude;
+    if ((x > y ? x : y) > kInfinity) return kNan;
+    return a_is_larger == (kOp == kMaximum) ? a : b;
+  });
+}
+
+Kernel FindHalfKernel(const Application& call) {
+  if (call.op == kMaximum) return HalfExtremumKernel<kMaximum>;
+  if (call.op == kMinimum) return HalfExtremumKernel<kMinimum>;
+#if defined(__x86_64__)
+  if (call.isa != Isa::kPortable) {
+    return call.op == kFma ? HalfKernels::Run<kFma>
+                           : Find<HalfKernels>(call.op);
+  }
+#endif
+  return nullptr;
+}
 
 // Runs the inner kernel on the operands' values as Wide.
 template <typename Wide>
@@ -191,13 +257,16 @@ void WidenedKernel(const Application& call, const Chunk& chunk) {
          chunk.result);
 }
 
-// Small exponents keep every result clear of f32's subnormals. bf16's reach
-// them, but are too coarse there to be rounded onto a tie.
-bool RoundsAlikeThroughF32(FloatFormat format) {
+void SmallFmaKernel(const Application& call, const Chunk& chunk) {
+  if (!TryByteFma(call, chunk)) WidenedKernel<float>(call, chunk);
+}
+
+// Small exponents keep every result clear of f32's subnormals.
+bool IsSmall(FloatFormat format) {
   constexpr int kSmallExponent = 60;
-  return format == kBF16 || (format.precision() <= 11 && format.has_zero &&
-                             format.max_exponent() < kSmallExponent &&
-                             format.quantum_exponent() > -kSmallExponent);
+  return format.precision() <= 11 && format.has_zero &&
+         format.max_exponent() < kSmallExponent &&
+         format.quantum_exponent() > -kSmallExponent;
 }
 
 template <typename T>
@@ -206,7 +275,7 @@ Kernel FindHostKernel(const Application& call) {
   if (call.op == kFma && call.isa != Isa::kPortable) {
     return Kernels<HostFloat<T>>::template Run<kFma>;
   }
-  return Find<HostFloat<T>>(call.op);
+  return Find<Kernels<HostFloat<T>>>(call.op);
 }
 
 }  // namespace
@@ -217,16 +286,24 @@ Kernel ChooseFloatKernel(Application& call) {
   if (IsHostPolicy(call.policy)) {
     if (format == kF32) kernel = FindHostKernel<float>(call);
     if (format == kF64) kernel = FindHostKernel<double>(call);
-    if (format == kBF16) kernel = Find<Bfloat>(call.op);
+    // Its results reach f32's subnormals, but are too coarse there to be
+    // rounded onto a tie.
+    if (format == kBF16) kernel = Find<Kernels<Bfloat>>(call.op);
+    if (format == kF16) kernel = FindHalfKernel(call);
   }
   if (kernel != nullptr || !Holds(kF32, format)) return kernel;
 
-  if (IsHostPolicy(call.policy) && RoundsAlikeThroughF32(format)) {
-    call.inner = Find<HostFloat<float>>(call.op);
+  if (IsSmall(format) && call.op == kFma) {
+    call.inner = OddSums<float>::Run<kFma>;
+    return SmallFmaKernel;
+  }
+  if (IsSmall(format) && IsHostPolicy(call.policy)) {
+    call.inner = Find<Kernels<HostFloat<float>>>(call.op);
     if (call.inner != nullptr) return WidenedKernel<float>;
   }
-  call.inner = FindKernel<OddSums, kAdd, kSubtract, kFma>(call.op);
-  if (call.inner == nullptr) call.inner = Find<HostFloat<double>>(call.op);
+  call.inner = FindKernel<OddSums<double>, kAdd, kSubtract, kFma>(call.op);
+  if (call.inner == nullptr)
+    call.inner = Find<Kernels<HostFloat<double>>>(call.op);
   if (call.inner == nullptr) return nullptr;
   return WidenedKernel<double>;
 }

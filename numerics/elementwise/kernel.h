@@ -36,6 +36,7 @@ struct Application {
   // Set by whoever chooses a kernel that needs them.
   Kernel inner = nullptr;
   MathTable* table = nullptr;
+  const std::uint8_t* results = nullptr;
 };
 
 struct Chunk {
@@ -56,6 +57,10 @@ Kernel ChooseBitKernel(const Application& call);
 Kernel ChooseIntegerKernel(Application& call);
 Kernel ChooseFloatKernel(Application& call);
 Kernel ChooseMathKernel(Application& call);
+
+// A kernel that looks up what `kernel` gives for floats of one byte, where that
+// is quicker. Otherwise `kernel`.
+Kernel Tabulate(Application& call, Kernel kernel);
 
 // ApplyElementwise by PlainKernel alone, which the others are tested against.
 absl::StatusOr<Tensor> ApplyPlainly(Elementwise op,

@@ -1,23 +1,25 @@
-// Math functions, for formats that f32 holds.
+// Math functions, for f64 and the formats that f32 holds.
 //
-// An approximation in f64 decides nearly every rounding, and MPFR the rest. Any
-// op on one argument of up to 16 bits that comes here also remembers each
-// result, in a table that fills as codes are met.
+// An approximation in a wider format decides nearly every rounding, and MPFR
+// the rest. Any op on one argument of up to 16 bits that comes here also
+// remembers each result, in a table that fills as codes are met.
 
+#include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <memory>
-#include <mutex>
 #include <vector>
 
 #include "mxref/numerics/dispatch.h"
 #include "mxref/numerics/elementwise.h"
 #include "mxref/numerics/rounding.h"
 #include "numerics/elementwise/kernel.h"
+#include "numerics/elementwise/table_cache.h"
 #include "numerics/elementwise/widen.h"
 #include "numerics/math/approximate.h"
+#include "numerics/math/f64/estimate.h"
 
 namespace mxref::elementwise {
 
@@ -27,50 +29,20 @@ class MathTable {
   static constexpr std::uint32_t kKnown = 1 << 16;
 
   explicit MathTable(const Application& call)
-      : op_(call.op),
-        type_(call.operands[0]),
-        policy_(call.policy),
-        entries_(std::size_t{1} << (8 * type_.bytes())) {}
+      : entries_(std::size_t{1} << (8 * call.result.bytes())) {}
 
-  bool Serves(const Application& call) const {
-    return op_ == call.op && type_ == call.operands[0] &&
-           policy_ == call.policy;
+  std::int64_t bytes() const {
+    return std::ssize(entries_) * sizeof entries_[0];
   }
 
   // Threads that race for an entry store the same value.
   std::atomic<std::uint32_t>* entries() { return entries_.data(); }
 
  private:
-  Elementwise op_;
-  ElementType type_;
-  Policy policy_;
   std::vector<std::atomic<std::uint32_t>> entries_;
 };
 
 namespace {
-
-// Tables last as long as the process, so they may take this much and no more.
-constexpr std::int64_t kTableBudget = 16 << 20;
-
-// Null once the budget is spent.
-MathTable* FindTable(const Application& call) {
-  struct Tables {
-    std::mutex mutex;
-    std::vector<std::unique_ptr<MathTable>> all;
-    std::int64_t bytes = 0;
-  };
-  static auto& tables = *new Tables;
-  thread_local MathTable* last = nullptr;
-  if (last != nullptr && last->Serves(call)) return last;
-  const std::scoped_lock lock(tables.mutex);
-  for (const std::unique_ptr<MathTable>& table : tables.all) {
-    if (table->Serves(call)) return last = table.get();
-  }
-  if (tables.bytes >= kTableBudget) return nullptr;
-  tables.bytes += sizeof(std::uint32_t) << (8 * call.result.bytes());
-  return last =
-             tables.all.emplace_back(std::make_unique<MathTable>(call)).get();
-}
 
 Chunk OneElement(const Application& call, const Chunk& chunk,
                  std::int64_t index) {
@@ -140,16 +112,72 @@ void ApproximatingKernel(const Application& call, const Chunk& chunk) {
   }
 }
 
+math::f64::Estimator FindEstimator(Elementwise op) {
+  return math::f64::FindEstimator(
+      op == Elementwise::kPowInteger ? Elementwise::kPow : op);
+}
+
+// The values of an operand of an f64 op, which may be put in `buffer`.
+const double* F64Values(const Application& call, const Chunk& chunk, int index,
+                        double* buffer) {
+  if (call.operands[index] != kF64) {
+    Widen(call, chunk, index, buffer);
+    return buffer;
+  }
+  const std::byte* const codes = chunk.operands[index];
+  if (call.policy.subnormals == Subnormals::kKeep) {
+    return reinterpret_cast<const double*>(codes);
+  }
+  Map<double>(call.isa,
+              {{codes, codes, codes},
+               reinterpret_cast<std::byte*>(buffer),
+               chunk.count},
+              [](double x, double, double) MXREF_KERNEL {
+                return __builtin_fabs(x) < 0x1p-1022 ? __builtin_copysign(0, x)
+                                                     : x;
+              });
+  return buffer;
+}
+
+void EstimatingKernel(const Application& call, const Chunk& chunk) {
+  using math::f64::Estimates;
+  alignas(64) double buffers[2][kChunkSize];
+  const double* const x = F64Values(call, chunk, 0, buffers[0]);
+  const double* const y =
+      call.arity == 2 ? F64Values(call, chunk, 1, buffers[1]) : x;
+  auto* const codes = reinterpret_cast<std::uint64_t*>(chunk.result);
+  const math::f64::Estimator estimator = FindEstimator(call.op);
+  Estimates estimates;
+  bool decided = true;
+  for (std::int64_t i = 0; i < chunk.count; i += Estimates::kCapacity) {
+    const std::int64_t count = std::min(Estimates::kCapacity, chunk.count - i);
+    estimator(call.isa, x + i, y + i, count, estimates);
+    decided &= math::f64::RoundEstimates(call.isa, call.policy, estimates,
+                                         count, codes + i);
+  }
+  const bool integers = call.op == Elementwise::kPowInteger;
+  if (decided && !integers) return;
+  for (std::int64_t i = 0; i < chunk.count; ++i) {
+    // So large an integer may have been rounded.
+    if (codes[i] == math::f64::kUndecided ||
+        (integers && std::abs(y[i]) >= 0x1p53)) {
+      PlainKernel(call, OneElement(call, chunk, i));
+    }
+  }
+}
+
 }  // namespace
 
 Kernel ChooseMathKernel(Application& call) {
   const ElementType type = call.operands[0];
+  if (type == kF64 && FindEstimator(call.op) != nullptr)
+    return EstimatingKernel;
   const bool approximated =
       Holds(kF32, type.format()) && math::FindApproximation(call.op) != nullptr;
   call.inner = approximated ? ApproximatingKernel : PlainKernel;
   if (call.arity == 1 && type.bytes() <= 2 &&
       call.result.bytes() == type.bytes()) {
-    call.table = FindTable(call);
+    call.table = FindTable<MathTable>(call);
   }
   if (call.table == nullptr) return call.inner;
   if (call.result.bytes() == 1) return TableKernel<std::uint8_t>;

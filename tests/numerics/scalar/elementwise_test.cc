@@ -3,6 +3,7 @@
 #include "mxref/numerics/elementwise.h"
 
 #include <cfenv>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <limits>
@@ -38,7 +39,11 @@ void ExpectKernelsMatchPlain(ElementType type, const Policy& policy) {
     const auto op = static_cast<Elementwise>(number);
     if (op >= kSinPi && op <= kPolygamma) continue;  // Only plain, and slow.
     const bool slow = IsMathFunction(op) && op != kSqrt;
-    if (slow && type.is_float() && type.bits() > 32) continue;
+    if (slow && type.is_float() && type.bits() > 32 &&
+        (op == kErfInv || op == kLgamma || op == kDigamma ||
+         op == kBesselI1e)) {
+      continue;  // Likewise.
+    }
     std::vector<Tensor> operands = slow ? few : all;
     operands.resize(TraitsOf(op).arity);
     const std::int64_t size = operands[0].size();
@@ -51,6 +56,24 @@ void ExpectKernelsMatchPlain(ElementType type, const Policy& policy) {
           SameBytes(Must(ApplyElementwise(op, operands, policy, {.isa = isa})),
                     *expected))
           << ElementwiseName(op) << " " << type.name() << " " << IsaName(isa);
+    }
+  }
+}
+
+// So many elements are looked up in a table. This comes before the tests that
+// use up the room for tables.
+TEST(Kernels, MatchPlainOnEveryPairOfBytes) {
+  for (const FloatFormat format : {kF8E4M3FN, kF8E5M2FNUZ, kF6E3M2FN}) {
+    const std::vector<Tensor> operands =
+        format.bits() == 8 ? Operands(format, 2, 0, 1 << 16)
+                           : Operands(format, 2, (1 << 16) + 5);
+    for (const Elementwise op : {kSubtract, kDivide, kLess, kNextAfter}) {
+      const Tensor expected = Must(elementwise::ApplyPlainly(op, operands));
+      for (const Execution& execution : AllExecutions()) {
+        EXPECT_TRUE(SameBytes(
+            Must(ApplyElementwise(op, operands, {}, execution)), expected))
+            << ElementwiseName(op) << " " << ElementType(format).name();
+      }
     }
   }
 }
@@ -76,6 +99,73 @@ TEST(Kernels, MatchPlainOnFloats) {
     for (const Policy& policy : policies) {
       SCOPED_TRACE(&policy - policies.data());
       ExpectKernelsMatchPlain(format, policy);
+    }
+  }
+}
+
+TEST(Kernels, MatchPlainOnEveryHalf) {
+  const std::vector<Tensor> all = Operands(kF16, 1, 0, 1 << 16);
+  for (const Elementwise op :
+       {kSqrt, kSign, kCeil, kFloor, kTrunc, kRoundHalfAway, kRoundHalfEven}) {
+    const Tensor expected = Must(elementwise::ApplyPlainly(op, all));
+    for (const Isa isa : SupportedIsas()) {
+      EXPECT_TRUE(SameBytes(Must(ApplyElementwise(op, all, {}, {.isa = isa})),
+                            expected))
+          << ElementwiseName(op) << " " << IsaName(isa);
+    }
+  }
+}
+
+// Chunks without Inf and NaN take a path of their own. The long tests take
+// every triple.
+TEST(Kernels, MatchPlainOnFusedSumsOfFiniteBytes) {
+  std::vector<FloatFormat> formats = TestFormats();
+  formats.push_back({2, 5, -3, NonFinite::kNone});
+  formats.push_back({5, 1, 40, NonFinite::kNanAllOnes});
+  for (const FloatFormat format : formats) {
+    if (format.bits() > 8) continue;
+    std::vector<Tensor> operands =
+        Operands(format, 3, 1 << 13, LongTestsEnabled() ? 1 << 24 : 0);
+    for (Tensor& operand : operands) {
+      // The first chunk keeps every kind of code.
+      for (std::int64_t i = elementwise::kChunkSize; i < operand.size(); ++i) {
+        if (!(std::abs(OracleValue(format, operand.GetCode(i))) <
+              std::ldexp(1, 31 - format.bias))) {
+          operand.SetCode(i, 1);
+        }
+      }
+    }
+    for (const Overflow overflow :
+         {Overflow::kNonFinite, Overflow::kSaturate}) {
+      const Policy policy = {.overflow = overflow};
+      const Tensor expected =
+          Must(elementwise::ApplyPlainly(kFma, operands, policy));
+      for (const Isa isa : SupportedIsas()) {
+        EXPECT_TRUE(SameBytes(
+            Must(ApplyElementwise(kFma, operands, policy, {.isa = isa})),
+            expected))
+            << ElementType(format).name() << " " << IsaName(isa);
+      }
+    }
+  }
+}
+
+// A product that lies on a tie, beside an addend too small for f32 to hold
+// both.
+TEST(Kernels, RoundFusedSumsOnce) {
+  for (const FloatFormat format : {kF16, kF8E5M2}) {
+    const double odd = 1 + std::ldexp(1, -format.mantissa_bits);
+    const double tiny = std::ldexp(1, format.quantum_exponent());
+    std::vector<double> addends(32, -tiny);
+    addends[0] = tiny;
+    const std::vector<Tensor> operands = {Floats(format, {}, {odd * 128}),
+                                          Floats(format, {}, {192}),
+                                          Floats(format, {32}, addends)};
+    const Tensor expected = Must(elementwise::ApplyPlainly(kFma, operands));
+    EXPECT_EQ(expected.GetCode(0), expected.GetCode(1) + 1);
+    for (const Isa isa : SupportedIsas()) {
+      EXPECT_TRUE(SameBytes(
+          Must(ApplyElementwise(kFma, operands, {}, {.isa = isa})), expected));
     }
   }
 }
