@@ -1,58 +1,80 @@
-// Elementwise ops on one thread. bench/elementwise.py sets them beside PyTorch.
+// Times an elementwise op on one thread, result allocation included, and prints
+// the best seconds. bench/elementwise.py runs it beside PyTorch.
+//
+//   elementwise_bench OP TYPE ISA RESULT OPERAND...
+//
+// The files hold nothing but elements. An empty ISA stands for the best.
 
-#include <benchmark/benchmark.h>
-
+#include <algorithm>
+#include <chrono>
 #include <cstdint>
-#include <random>
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+#include <span>
+#include <string_view>
 #include <vector>
 
 #include "mxref/numerics/elementwise.h"
+#include "mxref/numerics/elementwise_traits.h"
 
 namespace mxref {
 namespace {
 
-using enum Elementwise;
+constexpr int kRepeats = 30;
 
-constexpr std::int64_t kSize = 1 << 18;
-
-// Floats are uniform in (0, 1), and integers in [0, 32).
-Tensor Operand(ElementType type, const Shape& shape, std::mt19937& random) {
-  Tensor tensor = Tensor::Uninitialized(type, shape).value();
-  std::uniform_real_distribution<double> unit;
-  for (std::int64_t i = 0; i < tensor.part_count(); ++i) {
-    tensor.SetDouble(i, unit(random) * (type.is_integer() ? 32 : 1));
+absl::StatusOr<Elementwise> ParseOp(std::string_view name) {
+  for (const ElementwiseTraits& traits : traits_internal::kTable) {
+    if (traits.name == name) return traits.op;
   }
+  return Invalid("no op is named '%s'", name);
+}
+
+absl::StatusOr<Tensor> Read(const char* path, ElementType type) {
+  const auto bytes =
+      static_cast<std::int64_t>(std::filesystem::file_size(path));
+  MXREF_ASSIGN_OR_RETURN(Tensor tensor,
+                         Tensor::Uninitialized(type, {bytes / type.bytes()}));
+  std::ifstream(path, std::ios::binary)
+      .read(reinterpret_cast<char*>(tensor.mutable_data()), tensor.byte_size());
   return tensor;
 }
 
-void Run(benchmark::State& state, Elementwise op, ElementType type, int arity,
-         const Shape& shape = {kSize}) {
-  std::mt19937 random;
-  std::vector<Tensor> operands(arity);
-  for (Tensor& operand : operands) operand = Operand(type, shape, random);
-  for ([[maybe_unused]] auto iteration : state) {
-    benchmark::DoNotOptimize(
-        ApplyElementwise(op, operands, {}, {.threads = 1}).value());
+absl::Status Run(std::span<char*> arguments) {
+  if (arguments.size() < 5)
+    return Invalid("give OP TYPE ISA RESULT OPERAND...");
+  MXREF_ASSIGN_OR_RETURN(const Elementwise op, ParseOp(arguments[0]));
+  MXREF_ASSIGN_OR_RETURN(const ElementType type,
+                         ElementType::Parse(arguments[1]));
+  Execution execution = {.threads = 1};
+  if (*arguments[2] != 0) {
+    MXREF_ASSIGN_OR_RETURN(execution.isa, ParseIsa(arguments[2]));
   }
-  state.SetItemsProcessed(state.iterations() * operands[0].size());
+  std::vector<Tensor> operands;
+  for (const char* path : arguments.subspan(4)) {
+    MXREF_ASSIGN_OR_RETURN(operands.emplace_back(), Read(path, type));
+  }
+  Tensor result;
+  auto best = std::chrono::duration<double>::max();
+  for (int i = 0; i < kRepeats; ++i) {
+    result = {};
+    const auto start = std::chrono::steady_clock::now();
+    MXREF_ASSIGN_OR_RETURN(result,
+                           ApplyElementwise(op, operands, {}, execution));
+    best = std::min<decltype(best)>(best,
+                                    std::chrono::steady_clock::now() - start);
+  }
+  std::ofstream(arguments[3], std::ios::binary)
+      .write(reinterpret_cast<const char*>(result.data()), result.byte_size());
+  std::cout << best.count() << "\n";
+  return absl::OkStatus();
 }
-
-BENCHMARK_CAPTURE(Run, add_i32, kAdd, kI32, 2);
-BENCHMARK_CAPTURE(Run, shift_left_i32, kShiftLeft, kI32, 2);
-BENCHMARK_CAPTURE(Run, less_i32, kLess, kI32, 2);
-BENCHMARK_CAPTURE(Run, add_f32, kAdd, kF32, 2);
-BENCHMARK_CAPTURE(Run, multiply_bf16, kMultiply, kBF16, 2);
-BENCHMARK_CAPTURE(Run, maximum_bf16, kMaximum, kBF16, 2);
-BENCHMARK_CAPTURE(Run, multiply_f16, kMultiply, kF16, 2);
-BENCHMARK_CAPTURE(Run, exp_bf16, kExp, kBF16, 1);
-BENCHMARK_CAPTURE(Run, exp_f32, kExp, kF32, 1);
-BENCHMARK_CAPTURE(Run, log_f32, kLog, kF32, 1);
-BENCHMARK_CAPTURE(Run, tanh_f32, kTanh, kF32, 1);
-BENCHMARK_CAPTURE(Run, sin_f32, kSin, kF32, 1);
-BENCHMARK_CAPTURE(Run, erf_f32, kErf, kF32, 1);
-BENCHMARK_CAPTURE(Run, pow_f32, kPow, kF32, 2);
-BENCHMARK_CAPTURE(Run, exp_f64, kExp, kF64, 1, {4096});
-BENCHMARK_CAPTURE(Run, add_scalar, kAdd, kF32, 2, {});
 
 }  // namespace
 }  // namespace mxref
+
+int main(int argc, char** argv) {
+  const absl::Status status = mxref::Run({argv + 1, argv + argc});
+  if (!status.ok()) std::cerr << status.message() << "\n";
+  return status.ok() ? 0 : 1;
+}

@@ -14,6 +14,7 @@ from pathlib import Path
 import ceilings
 import contraction
 import conversion
+import elementwise
 import jax
 import judge
 import torch
@@ -49,6 +50,8 @@ SECTIONS: dict[str, Section] = {
     "thin": contraction.thin,
     "unfriendly-avx2": lambda folder: contraction.unfriendly(folder, "--isa=avx2"),
     "thin-avx2": lambda folder: contraction.thin(folder, "--isa=avx2"),
+    "elementwise": elementwise.ops,
+    "elementwise-avx2": lambda folder: elementwise.ops(folder, "avx2"),
     "growth": growth,
     "card": card,
 }
