@@ -165,9 +165,9 @@ class Erfc {
     DoubleDouble sum = {Polynomial<kFma>(h, small[0], small[1], small[2],
                                          small[3], small[4], small[5], small[6],
                                          small[7])};
-    sum = Add(terms.large[2], Multiply<kFma>(sum, {h}));
-    sum = Add(terms.large[1], Multiply<kFma>(sum, {h}));
-    sum = Add(terms.large[0], Multiply<kFma>(sum, {h}));
+    sum = Add(Load(terms.large[2]), Multiply<kFma>(sum, {h}));
+    sum = Add(Load(terms.large[1]), Multiply<kFma>(sum, {h}));
+    sum = Add(Load(terms.large[0]), Multiply<kFma>(sum, {h}));
 
     const Estimate gauss = ExpOf<kFma>(exps_, ExactProduct<kFma>(a, -a));
     const DoubleDouble tail = Multiply<kFma>(gauss.value, sum);

@@ -57,7 +57,8 @@ MXREF_INLINE ExpParts SplitExp(const ExpTable& table, DoubleDouble x) {
       Polynomial<kFma>(r.high, 1.0 / 3, 1.0 / 12, 1.0 / 60, 1.0 / 360),
       (excess.low + second.low) + MulAdd<kFma>(r.low, excess.high, r.low));
 
-  const DoubleDouble power = table.powers[Bits(rounded) % ExpTable::kSize];
+  const DoubleDouble power =
+      Load(table.powers[Bits(rounded) % ExpTable::kSize]);
   DoubleDouble tail = ExactProduct<kFma>(power.high, excess.high);
   tail.low =
       MulAdd<kFma>(power.high, excess.low,

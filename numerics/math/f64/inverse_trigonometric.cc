@@ -57,7 +57,7 @@ MXREF_INLINE DoubleDouble AngleOf(const AtanTable& table, DoubleDouble y,
       MulAdd<kFma>(t.high * z, Polynomial<kFma>(z, -1.0 / 3, 1.0 / 5, -1.0 / 7),
                    MulAdd<kFma>(-t.low, z, t.low));
   const DoubleDouble angle =
-      Add(table[Bits(rounded) - Bits(kRounder)], {t.high, low});
+      Add(Load(table[Bits(rounded) - Bits(kRounder)]), {t.high, low});
   return Add(Scaled(kPi, steep ? 0.5 : (behind ? 1 : 0)),
              FlipSign(angle, steep != behind ? kSignBit : 0));
 }

@@ -77,6 +77,11 @@ MXREF_INLINE constexpr double PowerOfTwo(std::int64_t n) {
   return FromBits(static_cast<std::uint64_t>(n + kF64.bias) << 52);
 }
 
+// An entry of a table. g++ does not vectorise a copy of the whole.
+MXREF_INLINE DoubleDouble Load(const DoubleDouble& entry) {
+  return {entry.high, entry.low};
+}
+
 // value * 2^exponent.
 struct Floating {
   double value;

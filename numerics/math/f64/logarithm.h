@@ -59,7 +59,7 @@ MXREF_INLINE Logarithm LogOf(const LogTable& table, Floating x,
                        2.0 / 8),
       (series.low + second.low) + MulAdd<kFma>(-r.low, r.high, r.low));
 
-  const DoubleDouble log = table.logs[cell];
+  const DoubleDouble log = Load(table.logs[cell]);
   const DoubleDouble head = OrderedSum(e * kShortLn2.high, log.high);
   const DoubleDouble sum = OrderedSum(head.high, series.high);
   const double head_low = MulAdd<kFma>(e, kShortLn2.low, head.low + log.low);

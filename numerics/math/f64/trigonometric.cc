@@ -133,8 +133,9 @@ MXREF_INLINE DoubleDouble Sine(const SineTable& table, std::uint64_t steps,
   const std::uint64_t backward = steps / kQuarter % 2;
   const std::uint64_t j =
       backward != 0 ? kQuarter - steps % kQuarter : steps % kQuarter;
-  const DoubleDouble sine = table[j];
-  const DoubleDouble cosine = FlipSign(table[kQuarter - j], backward << 63);
+  const DoubleDouble sine = Load(table[j]);
+  const DoubleDouble cosine =
+      FlipSign(Load(table[kQuarter - j]), backward << 63);
 
   const DoubleDouble linear = ExactProduct<kFma>(cosine.high, r.high);
   const DoubleDouble square = ExactProduct<kFma>(sine.high, z);
