@@ -53,8 +53,11 @@ absl::StatusOr<View> View::Slice(const Index& starts, const Shape& sizes,
                      IndexToString(sizes), IndexToString(starts),
                      ShapeToString(shape), axis);
     }
-    view.offset += starts[axis] * strides[axis];
-    view.strides[axis] *= step;
+    // Nothing bounds the strides of an empty view, so these may wrap.
+    view.offset = static_cast<std::int64_t>(
+        view.offset + __int128_t{starts[axis]} * strides[axis]);
+    view.strides[axis] =
+        static_cast<std::int64_t>(__int128_t{strides[axis]} * step);
   }
   return view;
 }

@@ -10,6 +10,9 @@
 #ifdef ABSL_HAVE_ADDRESS_SANITIZER
 #include <sanitizer/common_interface_defs.h>
 #endif
+#ifdef ABSL_HAVE_THREAD_SANITIZER
+#include <sanitizer/tsan_interface.h>
+#endif
 
 namespace mxref::interpreter {
 namespace {
@@ -20,6 +23,19 @@ constexpr auto kAfterSwitch = __sanitizer_finish_switch_fiber;
 #else
 constexpr auto kBeforeSwitch = [](auto... /*stacks*/) {};
 constexpr auto kAfterSwitch = kBeforeSwitch;
+#endif
+
+// ThreadSanitizer counts a fiber as a thread, and a switch as an ordering.
+#ifdef ABSL_HAVE_THREAD_SANITIZER
+constexpr auto kNewThread = __tsan_create_fiber;
+constexpr auto kCurrentThread = __tsan_get_current_fiber;
+constexpr auto kSwitchThread = __tsan_switch_to_fiber;
+constexpr auto kEndThread = __tsan_destroy_fiber;
+#else
+constexpr auto kNewThread = [](auto... /*any*/) -> void* { return nullptr; };
+constexpr auto kCurrentThread = kNewThread;
+constexpr auto kSwitchThread = kNewThread;
+constexpr auto kEndThread = kNewThread;
 #endif
 
 // makecontext can pass no pointer.
@@ -41,10 +57,14 @@ absl::StatusOr<std::unique_ptr<Fiber>> Fiber::Make(std::size_t stack_bytes) {
   fiber->own_.uc_stack.ss_sp = stack;
   fiber->own_.uc_stack.ss_size = stack_bytes;
   makecontext(&fiber->own_, Main, 0);
+  fiber->own_thread_ = kNewThread(0);
   return fiber;
 }
 
-Fiber::~Fiber() { munmap(stack_, size_); }
+Fiber::~Fiber() {
+  kEndThread(own_thread_);
+  munmap(stack_, size_);
+}
 
 void Fiber::Main() {
   Fiber& fiber = *resumed;
@@ -65,6 +85,8 @@ void Fiber::Resume() {
   void* saved = nullptr;
   resumed = this;
   kBeforeSwitch(&saved, stack_, size_);
+  caller_thread_ = kCurrentThread();
+  kSwitchThread(own_thread_, 0);
   swapcontext(&caller_, &own_);
   kAfterSwitch(saved, nullptr, nullptr);
 }
@@ -72,6 +94,7 @@ void Fiber::Resume() {
 void Fiber::Pause() {
   void* saved = nullptr;
   kBeforeSwitch(&saved, caller_stack_, caller_size_);
+  kSwitchThread(caller_thread_, 0);
   swapcontext(&own_, &caller_);
   kAfterSwitch(saved, &caller_stack_, &caller_size_);
 }

@@ -40,9 +40,11 @@ class Fiber {
   std::function<void()> job_;
   ucontext_t own_ = {};
   ucontext_t caller_ = {};
-  // For AddressSanitizer, which has to be told of each change of stack.
+  // For the sanitizers, which have to be told of each change of stack.
   const void* caller_stack_ = nullptr;
   std::size_t caller_size_ = 0;
+  void* own_thread_ = nullptr;
+  void* caller_thread_ = nullptr;
 };
 
 }  // namespace mxref::interpreter

@@ -65,7 +65,11 @@ absl::StatusOr<std::vector<Tensor>> FoldInOrder(Call& call,
   }
 
   std::vector<Tensor> folded = std::move(reduction.initials);
-  for (std::int64_t i = 0; i < length; ++i) {
+  // Memory does not bound the axis of an empty input. Two steps show all that
+  // the body does with it.
+  const std::int64_t steps =
+      ElementCount(shape) == 0 ? std::min<std::int64_t>(length, 2) : length;
+  for (std::int64_t i = 0; i < steps; ++i) {
     std::vector<Tensor> elements;
     for (const Tensor& input : reduction.inputs) {
       MXREF_ASSIGN_OR_RETURN(elements.emplace_back(),

@@ -180,8 +180,10 @@ Kernel PrintText(std::string_view text) {
   };
 }
 
-const std::string& StringOperand(Call& call) {
-  return AsObject<ConstantString>(call.operands()[0])->text;
+absl::StatusOr<std::string> StringOperand(Call& call) {
+  const auto* string = AsObject<ConstantString>(call.operands()[0]);
+  if (string == nullptr) return Invalid("needs the address of a string");
+  return string->text;
 }
 
 // The clock stands still, so that a run's output is always the same.
@@ -240,17 +242,20 @@ Library MakeLibrary() {
                      {"rtclock", Clock(kF64)},
                      {"nanoTime", Clock(kI64)}};
   library["printString"] = {{Pointer()}, {}, [](Call& call) {
-                              call.Print(StringOperand(call));
+                              MXREF_ASSIGN_OR_RETURN(const std::string text,
+                                                     StringOperand(call));
+                              call.Print(text);
                               return absl::OkStatus();
                             }};
-  library["printf"] = {
-      {Pointer()},
-      {Scalar(kI32)},
-      [](Call& call) {
-        MXREF_RETURN_IF_ERROR(Printf(call, StringOperand(call), 1));
-        return call.Return(call.Undefined({kI32, {}}));
-      },
-      true};
+  library["printf"] = {{Pointer()},
+                       {Scalar(kI32)},
+                       [](Call& call) {
+                         MXREF_ASSIGN_OR_RETURN(const std::string format,
+                                                StringOperand(call));
+                         MXREF_RETURN_IF_ERROR(Printf(call, format, 1));
+                         return call.Return(call.Undefined({kI32, {}}));
+                       },
+                       true};
   AddArrayFunctions(library);
   return library;
 }

@@ -243,6 +243,7 @@ absl::StatusOr<std::vector<Tensor>> Scan(Call& call, std::int64_t axis,
   for (const Tensor& input : inputs) {
     if (input.shape() != shape) return Invalid("its operands' shapes differ");
   }
+  if (inputs[0].size() == 0) return inputs;
   View whole = View::Whole(shape);
   if (reverse) {
     whole.offset = (shape[axis] - 1) * whole.strides[axis];
@@ -253,7 +254,7 @@ absl::StatusOr<std::vector<Tensor>> Scan(Call& call, std::int64_t axis,
 
   const ElementType& type = inputs[0].element_type();
   if (call.region(0).combiner == kAdd && inputs.size() == 1 &&
-      type.is_float() && inputs[0].size() > 0) {
+      type.is_float()) {
     MXREF_ASSIGN_OR_RETURN(const Tensor nothing, FloatScalar(type, -0.0));
     MXREF_ASSIGN_OR_RETURN(Tensor sums, ScanAlong(call, kAdd, inputs[0],
                                                   nothing, {axis, reverse}));

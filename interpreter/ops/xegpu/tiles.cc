@@ -140,7 +140,10 @@ absl::StatusOr<Overlap> FindOverlap(const Descriptor& descriptor,
                      ShapeToString(tile), IndexToString(descriptor.offsets),
                      ShapeToString(whole.shape));
     }
-    overlap.view.offset += begin * whole.strides[axis];
+    // Nothing bounds a stride that leads to no element.
+    if (begin < end && ElementCount(whole.shape) > 0) {
+      overlap.view.offset += begin * whole.strides[axis];
+    }
     if (axis < extra) continue;
     overlap.view.shape.push_back(end - begin);
     overlap.view.strides.push_back(whole.strides[axis]);
