@@ -40,7 +40,8 @@ MXREF_TARGET_AVX2 MXREF_INLINE __m256i Shorts(int value) {
 MXREF_TARGET_AVX2 bool Spread(FloatFormat format, const std::byte* codes,
                               std::int64_t count, __m256i* halves) {
   const int spare = kF16.exponent_bits - format.exponent_bits;
-  const __m256i to_top = Shorts(1 << (16 - format.bits()));
+  const bool in_place = spare == 0 && format.bits() == 8;
+  const __m256i to_top = Shorts(1 << (8 - format.bits()));
   const __m128i down = _mm_cvtsi32_si128(spare);
   const __m256i kept = Shorts(0x8000 | 0x7fff >> spare);
   const __m256i magnitude_mask = Bytes(format.magnitude_mask());
@@ -54,9 +55,11 @@ MXREF_TARGET_AVX2 bool Spread(FloatFormat format, const std::byte* codes,
     largest = _mm256_max_epu8(largest, x & magnitude_mask);
     negative_zeros |= _mm256_cmpeq_epi8(x, sign);
     for (const __m256i part :
-         {_mm256_unpacklo_epi8(x, zero), _mm256_unpackhi_epi8(x, zero)}) {
+         {_mm256_unpacklo_epi8(zero, x), _mm256_unpackhi_epi8(zero, x)}) {
       *halves++ =
-          _mm256_sra_epi16(_mm256_mullo_epi16(part, to_top), down) & kept;
+          in_place
+              ? part
+              : _mm256_sra_epi16(_mm256_mullo_epi16(part, to_top), down) & kept;
     }
   }
   const std::uint64_t limit =
@@ -89,10 +92,8 @@ MXREF_TARGET_AVX2 MXREF_INLINE __m256i RoundMagnitude(Words bits,
   const auto binade = reinterpret_cast<Words>(
       _mm256_max_epi32(reinterpret_cast<__m256i>(bits & 0x7f800000),
                        _mm256_set1_epi32(kLeastBinade)));
-  const Words rounder = binade + (dropped << 23) +
-                        reinterpret_cast<Words>(_mm256_srlv_epi32(
-                            reinterpret_cast<__m256i>(binade - kLeastBinade),
-                            reinterpret_cast<__m256i>(dropped)));
+  const Words offset = (dropped << 23) - (kLeastBinade >> dropped);
+  const Words rounder = binade + (binade >> dropped) + offset;
   const __m256 sum = reinterpret_cast<__m256>(bits & 0x7fffffff) +
                      reinterpret_cast<__m256>(rounder);
   return reinterpret_cast<__m256i>(reinterpret_cast<Words>(sum) & 0x7fff);
