@@ -9,6 +9,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -62,51 +63,55 @@ def generic(reductions: str, inputs: Sequence[Input], element: str, body: str) -
 """
 
 
-def add_product(total: Any, column: Any, row: Any, spare: Any) -> None:
-    total.add_(torch.mul(column, row, out=spare))
+@dataclass(frozen=True)
+class Step:
+    """total = combine(total, term(column, row)), in functions that take `out`."""
+
+    term: Callable[..., Any]
+    combine: Callable[..., Any]
+
+    def loop(self, a: Any, b: Any, in_place: bool) -> Any:
+        """Both matrices have K first."""
+        total = torch.zeros(a.shape[1], b.shape[1], dtype=a.dtype)
+        spare, kept = (torch.empty_like(total), total) if in_place else (None, None)
+        for column, row in zip(a[:, :, None], b, strict=True):
+            total = self.combine(total, self.term(column, row, out=spare), out=kept)
+        return total
 
 
-def keep_distance(total: Any, column: Any, row: Any, spare: Any) -> None:
-    torch.maximum(total, torch.sub(column, row, out=spare).abs_(), out=total)
+ADD_PRODUCT = Step(torch.mul, torch.add)
+KEEP_DISTANCE = Step(lambda a, b, out: torch.sub(a, b, out=out).abs_(), torch.maximum)
 
 
-def loop_on_k(a: Any, b: Any, step: Callable[[Any, Any, Any, Any], None]) -> Any:
-    """Both matrices have K first. No step allocates."""
-    total = torch.zeros(a.shape[1], b.shape[1], dtype=a.dtype)
-    spare = torch.empty_like(total)
-    for column, row in zip(a[:, :, None], b, strict=True):
-        step(total, column, row, spare)
-    return total
-
-
-def against_loop(
+def against_loops(
     folder: Path,
     work: str,
     program: str,
     inputs: Sequence[Input],
-    loop: Callable[[], Any],
+    loop: Callable[[bool], Any],
     floor: float,
-) -> Figure:
+    floor_in_place: float,
+) -> Iterator[Figure]:
     path, output = folder / "generic.mlir", folder / "y.npy"
     path.write_text(program)
     command: list[str | Path] = ["run", path, "-o", output]
     for i, x in enumerate(inputs):
         np.save(folder / f"x{i}.npy", x.values if x.element == "f32" else bits(x.values))
         command += ["-i", folder / f"x{i}.npy"]
-    ours = time_process(*command, output=output, runs=9)
-    if np.load(output).tobytes() != loop().view(torch.uint8).numpy().tobytes():
-        sys.exit(f"{work}: mxref and PyTorch differ")
-    return Figure(work, ours, "PyTorch loop on K", harness.best_seconds(loop), floor)
+    ours = time_process(*command, output=output)
+    for peer, in_place, least in [
+        ("PyTorch loop on K", False, floor),
+        ("The same, in place", True, floor_in_place),
+    ]:
+        if np.load(output).tobytes() != loop(in_place).view(torch.uint8).numpy().tobytes():
+            sys.exit(f"{work}: mxref and PyTorch differ")
+        yield Figure(work, ours, peer, harness.best_seconds(partial(loop, in_place), 5), least)
 
 
 def matrices(
-    folder: Path,
-    work: str,
-    element: str,
-    body: str,
-    step: Callable[[Any, Any, Any, Any], None],
-    floor: float,
-) -> Figure:
+    folder: Path, work: str, element: str, body: str, step: Step, floor: float
+) -> Iterator[Figure]:
+    """At this size, most of mxref's time goes to starting up and to its files."""
     a, b = np.random.default_rng(0).standard_normal((2, 512, 512)).astype(DTYPES[element])
     inputs = [Input("m, k", element, a), Input("k, n", element, b)]
     columns, rows = (
@@ -114,42 +119,37 @@ def matrices(
         for x in (a.T, b)
     )
     program = generic("k", inputs, element, body)
-    return against_loop(
-        folder, f"{work}, 512³", program, inputs, lambda: loop_on_k(columns, rows, step), floor
-    )
+    loop = partial(step.loop, columns, rows)
+    return against_loops(folder, f"{work}, 512³", program, inputs, loop, floor, floor_in_place=1)
 
 
 def scaled_matmuls(folder: Path) -> Iterator[Figure]:
+    """PyTorch is given the operands decoded."""
     size, block = 1024, 32
+    blocks = (2, size, size // block)
     random = np.random.default_rng(1)
-    a, b = random.integers(0, 16, (2, size, size // block, block), np.uint8).view(
-        DTYPES["f4E2M1FN"]
-    )
-    s, t = random.integers(115, 135, (2, size, size // block), np.uint8).view(DTYPES["f8E8M0FNU"])
+    a, b = random.integers(0, 16, (*blocks, block), np.uint8).view(DTYPES["f4E2M1FN"])
+    s, t = random.integers(115, 135, blocks, np.uint8).view(DTYPES["f8E8M0FNU"])
     columns, rows = (
         torch.from_numpy(x.astype(np.float32) * scales.astype(np.float32)[..., None])
         .reshape(size, size)
         .T.contiguous()
         for x, scales in ((a, s), (b, t))
     )
-    for work, loops, shape, element, scale in [
-        ("as IREE spells it", "k, j", a.shape, "k, j", "k"),
-        ("with floordiv", "k", (size, size), "k", f"k floordiv {block}"),
+    loop = partial(ADD_PRODUCT.loop, columns, rows)
+    for spelling, reductions, shape, scale in [
+        ("as IREE spells it", "k, j", a.shape, "k"),
+        ("with floordiv", "k", (size, size), f"k floordiv {block}"),
     ]:
         inputs = [
-            Input(f"m, {element}", "f4E2M1FN", a.reshape(shape)),
-            Input(f"n, {element}", "f4E2M1FN", b.reshape(shape)),
+            Input(f"m, {reductions}", "f4E2M1FN", a.reshape(shape)),
+            Input(f"n, {reductions}", "f4E2M1FN", b.reshape(shape)),
             Input(f"m, {scale}", "f8E8M0FNU", s),
             Input(f"n, {scale}", "f8E8M0FNU", t),
         ]
-        yield against_loop(
-            folder,
-            f"MXFP4 matmul {work}, {size}³",
-            generic(loops, inputs, "f32", SCALED),
-            inputs,
-            lambda: loop_on_k(columns, rows, add_product),
-            floor=2,
-        )
+        work = f"MXFP4 matmul {spelling}, {size}³"
+        program = generic(reductions, inputs, "f32", SCALED)
+        yield from against_loops(folder, work, program, inputs, loop, floor=3, floor_in_place=3)
 
 
 def startup(folder: Path) -> Figure:
@@ -157,7 +157,7 @@ def startup(folder: Path) -> Figure:
     command: list[str | Path] = ["run", EXAMPLE / "program.mlir", "-o", output]
     for name in ["a", "b", "a_scale", "b_scale"]:
         command += ["-i", EXAMPLE / f"{name}.npy"]
-    ours = time_process(*command, output=output, runs=9)
+    ours = time_process(*command, output=output)
     peer = [sys.executable, "-c", "import numpy"]
     theirs = harness.best_seconds(lambda: subprocess.run(peer, check=True))
     return Figure("The demo's matmul", ours, "Importing NumPy", theirs)
@@ -167,6 +167,6 @@ def bodies(folder: Path) -> Iterator[Figure]:
     yield startup(folder)
     for element, floor in {"f32": 2, "bf16": 1}.items():
         body = MULTIPLY_ADD.format("%x0", "%x1", element)
-        yield matrices(folder, f"{element} matmul", element, body, add_product, floor)
-    yield matrices(folder, "f32 greatest distances", "f32", DISTANCE, keep_distance, 1)
+        yield from matrices(folder, f"{element} matmul", element, body, ADD_PRODUCT, floor)
+    yield from matrices(folder, "f32 greatest distances", "f32", DISTANCE, KEEP_DISTANCE, 1)
     yield from scaled_matmuls(folder)

@@ -1,6 +1,7 @@
 // Lays out a recurrence's tensors as words, and runs its code on each tile.
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -11,6 +12,7 @@
 #include <vector>
 
 #include "mxref/numerics/convert.h"
+#include "mxref/numerics/dispatch.h"
 #include "mxref/numerics/elementwise_traits.h"
 #include "numerics/recurrence/compile.h"
 #include "numerics/recurrence/machine.h"
@@ -22,56 +24,24 @@ namespace {
 using Node = Recurrence::Node;
 using Tile = Tiling::Tile;
 
-constexpr std::int64_t kElementsPerTask = 1 << 16;
-
 // An accumulator's first values or a stream, as words.
 struct Input {
   Tensor words;
   Walk walk;
-  // A stream that varies along the columns is cut into strips as wide as a
-  // tile, each of which is dense. These are the words from one to the next.
-  std::int64_t strip = 0;
 };
 
-// A tile reads whole rows, so those of a narrower stream run on into the words
-// that follow. The lanes that get those are never stored.
-absl::Status CutIntoStrips(Input& input, std::int64_t tile_width,
-                           const Execution& execution) {
-  const Tensor dense = std::move(input.words);
-  const int bytes = dense.element_type().bytes();
-  const std::span<const std::int64_t> sizes = std::span(dense.shape()).last(3);
-  const std::int64_t lines = sizes[0] * sizes[1];  // Of one group.
-  const std::int64_t columns = sizes[2];
-  const std::int64_t width = std::min(columns, tile_width);
-  const std::int64_t padded = (columns + width - 1) / width * width;
-  const std::int64_t all_lines = dense.size() / columns;
-  MXREF_ASSIGN_OR_RETURN(
-      input.words, Tensor::Uninitialized(dense.element_type(),
-                                         {all_lines * padded + tile_width}));
-  std::byte* const strips = input.words.mutable_data();
-  std::memset(strips + all_lines * padded * bytes, 0, tile_width * bytes);
-  const auto copy_line = [&](std::int64_t line) {
-    const std::byte* from = dense.data() + line * columns * bytes;
-    std::byte* to =
-        strips + (line / lines * lines * padded + line % lines * width) * bytes;
-    for (std::int64_t first = 0; first < columns; first += width) {
-      const std::int64_t count = std::min(width, columns - first);
-      std::byte* part = to + first * lines * bytes;
-      std::memcpy(part, from + first * bytes, count * bytes);
-      std::fill(part + count * bytes, part + width * bytes, std::byte{0});
-    }
-  };
-  ParallelFor(execution, all_lines, kElementsPerTask / columns,
-              [&](std::int64_t begin, std::int64_t end) {
-                for (std::int64_t i = begin; i < end; ++i) copy_line(i);
-              });
-  Walk& walk = input.walk;
-  for (std::int64_t& step : walk.groups) step = step / columns * padded;
-  walk.row = walk.row / columns * width;
-  walk.trip = walk.trip / columns * width;
-  input.strip = lines * width;
-  return absl::OkStatus();
-}
+// What the threads share.
+struct Job {
+  const Recurrence& recurrence;
+  Code code;
+  Isa isa;
+  Machine machine;
+  std::vector<Input> inputs = {};  // By node.
+  Tensor constants = {};
+  std::vector<Tensor> results = {};
+  // Whether a result has a NaN whose bits the machine does not know.
+  std::atomic<bool> has_unknown_nan = false;
+};
 
 // Whether each NaN of a node is the positive quiet one.
 bool SettlesNan(const Recurrence& recurrence, int index) {
@@ -83,127 +53,174 @@ bool SettlesNan(const Recurrence& recurrence, int index) {
   return SettlesNan(recurrence, node.operands[0]);
 }
 
-// Makes each NaN the positive quiet one, and says whether there was any.
+// Copies floats, with each NaN as the positive quiet one. True if there is any.
 template <typename Word>
-bool SettleNans(Tensor& words) {
-  const FloatFormat format = words.element_type().format();
-  const auto magnitude = static_cast<Word>(format.magnitude_mask());
-  const auto infinity = static_cast<Word>(format.infinity_code());
-  const auto nan = static_cast<Word>(format.nan_code());
-  Word found = 0;
-  for (Word& word : words.mutable_span<Word>()) {
-    const bool is_nan = (word & magnitude) > infinity;
-    found |= is_nan ? 1 : 0;
-    word = is_nan ? nan : word;
-  }
-  return found != 0;
+bool CopySettlingNans(const std::byte* from, std::byte* to, std::int64_t count,
+                      Isa isa) {
+  return Dispatch(isa, [=]() MXREF_KERNEL {
+    constexpr FloatFormat kFormat = sizeof(Word) == 4 ? kF32 : kF64;
+    constexpr Word kMagnitude = kFormat.magnitude_mask();
+    constexpr Word kInfinity = kFormat.infinity_code();
+    constexpr Word kNan = kFormat.nan_code();
+    const Word* in = reinterpret_cast<const Word*>(from);
+    Word* __restrict out = reinterpret_cast<Word*>(to);
+    Word found = 0;
+    for (std::int64_t i = 0; i < count; ++i) {
+      const bool is_nan = (in[i] & kMagnitude) > kInfinity;
+      found |= is_nan ? 1 : 0;
+      out[i] = is_nan ? kNan : in[i];
+    }
+    return found != 0;
+  });
 }
 
-class Runner {
+// One thread's memory.
+class Worker {
  public:
-  Runner(const Recurrence& recurrence, Code code, const Execution& execution)
-      : recurrence_(recurrence),
-        code_(std::move(code)),
-        execution_(execution),
-        machine_(
-            ChooseMachine(execution.isa, code_.word_bytes, recurrence.rows())),
-        inputs_(recurrence.nodes.size()) {}
+  explicit Worker(Job& job)
+      : job_(job),
+        recurrence_(job.recurrence),
+        machine_(job.machine),
+        bytes_(job.code.word_bytes),
+        panels_(job.inputs.size()) {}
 
-  // The accumulators, as words.
-  absl::StatusOr<std::vector<Tensor>> Run() && {
-    MXREF_RETURN_IF_ERROR(PrepareTensors());
-    const Tiling tiles(recurrence_, machine_.height, machine_.width);
-    MXREF_RETURN_IF_ERROR(TryParallelFor(
-        execution_, tiles.count(), tiles.grain(),
-        [&](std::int64_t begin, std::int64_t end) {
-          MXREF_ASSIGN_OR_RETURN(
-              Tensor room,
-              Tensor::Zeros(kU8, {2 * std::ssize(inputs_), machine_.height,
-                                  machine_.width, code_.word_bytes}));
-          std::vector<Place> places = PlacesIn(room);
-          for (std::int64_t i = begin; i < end; ++i) RunTile(tiles[i], places);
-          return absl::OkStatus();
-        }));
-    return std::move(results_);
-  }
-
- private:
-  absl::Status PrepareTensors() {
-    for (int i = 0; i < std::ssize(inputs_); ++i) {
-      const Node& node = recurrence_.nodes[i];
-      if (node.primitive) continue;
-      Input& input = inputs_[i];
-      const ElementType word = code_.WordFor(node.type);
-      MXREF_ASSIGN_OR_RETURN(input.words,
-                             Convert(node.values, word, {}, execution_));
-      if (i < recurrence_.accumulator_count()) {
-        MXREF_ASSIGN_OR_RETURN(results_.emplace_back(),
-                               Tensor::Uninitialized(word, recurrence_.lanes));
-        continue;
-      }
-      input.walk = Walk(recurrence_, node.values);
-      if (input.walk.column == 0) continue;
-      MXREF_RETURN_IF_ERROR(CutIntoStrips(input, machine_.width, execution_));
-    }
+  absl::Status Allocate() {
+    const std::int64_t count = 2 * std::ssize(job_.inputs);
+    const std::int64_t row_bytes = machine_.width * bytes_;
     MXREF_ASSIGN_OR_RETURN(
-        constants_,
-        Tensor::FromCodes(code_.WordFor(kI32), {std::ssize(code_.constants)},
-                          code_.constants));
+        room_, Tensor::Zeros(kU8, {count, machine_.height, row_bytes}));
+    for (std::int64_t i = 0; i < count; ++i) {
+      places_.push_back(
+          {room_.mutable_data() + i * machine_.height * row_bytes, row_bytes});
+    }
+    for (std::int64_t i = 0; i < job_.constants.size(); ++i) {
+      places_.push_back({job_.constants.mutable_data() + i * bytes_});
+    }
     return absl::OkStatus();
   }
 
-  std::vector<Place> PlacesIn(Tensor& room) {
-    const std::int64_t row_bytes = machine_.width * code_.word_bytes;
-    std::vector<Place> places;
-    places.reserve(room.shape()[0] + constants_.size());
-    for (std::int64_t i = 0; i < room.shape()[0]; ++i) {
-      places.push_back(
-          {room.mutable_data() + i * machine_.height * row_bytes, row_bytes});
-    }
-    for (std::int64_t i = 0; i < constants_.size(); ++i) {
-      places.push_back({constants_.mutable_data() + i * code_.word_bytes});
-    }
-    return places;
-  }
-
-  void RunTile(const Tile& tile, std::vector<Place>& places) {
-    const int bytes = code_.word_bytes;
+  absl::Status Run(const Tile& tile) {
+    const int accumulators = recurrence_.accumulator_count();
     // The last tile moves up, to be as tall as the others.
     const std::int64_t raised = machine_.height - tile.height;
-    for (std::size_t i = results_.size(); i < inputs_.size(); ++i) {
+    for (int i = accumulators; i < std::ssize(job_.inputs); ++i) {
       if (recurrence_.nodes[i].primitive) continue;
-      auto& [words, walk, strip] = inputs_[i];
-      const std::int64_t first = walk.Start(recurrence_, tile.group) +
-                                 (tile.row - raised) * walk.row +
-                                 tile.column / machine_.width * strip;
-      places[i] = {words.mutable_data() + first * bytes, walk.row * bytes,
-                   walk.trip * bytes};
+      MXREF_RETURN_IF_ERROR(Locate(i, tile, tile.row - raised));
     }
     const auto for_each_row = [&](auto copy) {
-      for (std::size_t i = 0; i < results_.size(); ++i) {
+      for (int i = 0; i < accumulators; ++i) {
         for (std::int64_t row = 0; row < tile.height; ++row) {
-          copy(i, places[i].data + (raised + row) * places[i].row_step,
-               (tile.first_lane + row * recurrence_.columns()) * bytes);
+          copy(i, places_[i].data + (raised + row) * places_[i].row_step,
+               (tile.first_lane + row * recurrence_.columns()) * bytes_);
         }
       }
     };
-    for_each_row([&](std::size_t i, std::byte* row, std::int64_t offset) {
-      std::memcpy(row, inputs_[i].words.data() + offset, tile.width * bytes);
+    for_each_row([&](int i, std::byte* row, std::int64_t offset) {
+      std::memcpy(row, job_.inputs[i].words.data() + offset,
+                  tile.width * bytes_);
     });
-    machine_.run(code_.instructions, places.data(), recurrence_.trips);
-    for_each_row([&](std::size_t i, const std::byte* row, std::int64_t offset) {
-      std::memcpy(results_[i].mutable_data() + offset, row, tile.width * bytes);
+    machine_.run(job_.code.instructions, places_.data(), recurrence_.trips);
+    for_each_row([&](int i, const std::byte* row, std::int64_t offset) {
+      CopyOut(i, row, job_.results[i].mutable_data() + offset, tile.width);
     });
+    return absl::OkStatus();
   }
 
+ private:
+  // A dense copy of what a tile reads of a stream.
+  struct Panel {
+    Tensor words;
+    const std::byte* source = nullptr;
+  };
+
+  // A tile reads whole rows, even where it has fewer columns. The lanes that
+  // get the words beyond them are never stored.
+  absl::Status Locate(int i, const Tile& tile, std::int64_t row) {
+    auto& [words, walk] = job_.inputs[i];
+    const std::int64_t first = walk.Start(recurrence_, tile.group) +
+                               row * walk.row + tile.column * walk.column;
+    places_[i] = {words.mutable_data() + first * bytes_, walk.row * bytes_,
+                  walk.trip * bytes_};
+    if (walk.column == 0) return absl::OkStatus();
+    const std::int64_t end = first + (machine_.height - 1) * walk.row +
+                             (recurrence_.trips - 1) * walk.trip +
+                             machine_.width;
+    // Lines that are far apart evict each other before the next tile comes.
+    const bool would_evict = walk.row == 0 && walk.trip > machine_.width &&
+                             recurrence_.rows() > machine_.height;
+    if (end <= words.size() && !would_evict) return absl::OkStatus();
+    return Pack(panels_[i], places_[i], tile.width);
+  }
+
+  absl::Status Pack(Panel& panel, Place& place, std::int64_t width) const {
+    const std::int64_t rows = place.row_step == 0 ? 1 : machine_.height;
+    const std::int64_t trips = place.trip_step == 0 ? 1 : recurrence_.trips;
+    const std::int64_t line =
+        std::min<std::int64_t>(machine_.width, recurrence_.columns()) * bytes_;
+    if (panel.source == nullptr) {
+      MXREF_ASSIGN_OR_RETURN(
+          panel.words,
+          Tensor::Zeros(kU8, {rows * trips * line + machine_.width * bytes_}));
+    }
+    std::byte* const dense = panel.words.mutable_data();
+    if (std::exchange(panel.source, place.data) != place.data) {
+      for (std::int64_t row = 0; row < rows; ++row) {
+        for (std::int64_t trip = 0; trip < trips; ++trip) {
+          std::memcpy(
+              dense + (row * trips + trip) * line,
+              place.data + row * place.row_step + trip * place.trip_step,
+              width * bytes_);
+        }
+      }
+    }
+    place = {dense, rows == 1 ? 0 : trips * line, trips == 1 ? 0 : line};
+    return absl::OkStatus();
+  }
+
+  void CopyOut(int i, const std::byte* from, std::byte* to,
+               std::int64_t count) {
+    if (!recurrence_.nodes[i].type.is_float()) {
+      std::memcpy(to, from, count * bytes_);
+      return;
+    }
+    const auto copy = bytes_ == 4 ? CopySettlingNans<std::uint32_t>
+                                  : CopySettlingNans<std::uint64_t>;
+    if (copy(from, to, count, job_.isa) &&
+        !SettlesNan(recurrence_, recurrence_.yields[i])) {
+      job_.has_unknown_nan = true;
+    }
+  }
+
+  Job& job_;
   const Recurrence& recurrence_;
-  Code code_;
-  Execution execution_;
-  Machine machine_;
-  std::vector<Input> inputs_;  // By node.
-  Tensor constants_;
-  std::vector<Tensor> results_;
+  const Machine& machine_;
+  int bytes_;  // Of a word.
+  Tensor room_;
+  std::vector<Place> places_;
+  std::vector<Panel> panels_;  // By node.
 };
+
+absl::Status MakeWords(Job& job, const Execution& execution) {
+  const Recurrence& recurrence = job.recurrence;
+  for (const Node& node : recurrence.nodes) {
+    Input& input = job.inputs.emplace_back();
+    if (node.primitive) continue;
+    const ElementType word = job.code.WordFor(node.type);
+    MXREF_ASSIGN_OR_RETURN(input.words,
+                           Convert(node.values, word, {}, execution));
+    if (std::ssize(job.results) < recurrence.accumulator_count()) {
+      MXREF_ASSIGN_OR_RETURN(job.results.emplace_back(),
+                             Tensor::Uninitialized(word, recurrence.lanes));
+    } else {
+      input.walk = Walk(recurrence, node.values);
+    }
+  }
+  const std::vector<std::uint64_t>& constants = job.code.constants;
+  MXREF_ASSIGN_OR_RETURN(job.constants,
+                         Tensor::FromCodes(job.code.WordFor(kI32),
+                                           {std::ssize(constants)}, constants));
+  return absl::OkStatus();
+}
 
 }  // namespace
 
@@ -211,22 +228,28 @@ absl::StatusOr<std::optional<std::vector<Tensor>>> RunInRegisters(
     const Recurrence& recurrence, const Execution& execution) {
   std::optional<Code> code = Compile(recurrence, execution.isa);
   if (!code) return std::nullopt;
-  MXREF_ASSIGN_OR_RETURN(std::vector<Tensor> results,
-                         Runner(recurrence, *std::move(code), execution).Run());
-  for (int i = 0; i < std::ssize(results); ++i) {
-    const ElementType word = results[i].element_type();
-    const bool has_nan =
-        (word == kF32 && SettleNans<std::uint32_t>(results[i])) ||
-        (word == kF64 && SettleNans<std::uint64_t>(results[i]));
-    // Such a NaN may have a sign and a payload, which only the kernels know.
-    if (has_nan && !SettlesNan(recurrence, recurrence.yields[i])) {
-      return std::nullopt;
-    }
+  const Machine machine =
+      ChooseMachine(execution.isa, code->word_bytes, recurrence.rows());
+  Job job{recurrence, *std::move(code), execution.isa, machine};
+  MXREF_RETURN_IF_ERROR(MakeWords(job, execution));
+  const Tiling tiles(recurrence, machine.height, machine.width);
+  MXREF_RETURN_IF_ERROR(
+      TryParallelFor(execution, tiles.count(), tiles.grain(),
+                     [&](std::int64_t begin, std::int64_t end) {
+                       Worker worker(job);
+                       MXREF_RETURN_IF_ERROR(worker.Allocate());
+                       for (std::int64_t i = begin; i < end; ++i) {
+                         MXREF_RETURN_IF_ERROR(worker.Run(tiles[i]));
+                       }
+                       return absl::OkStatus();
+                     }));
+  if (job.has_unknown_nan) return std::nullopt;
+  for (int i = 0; i < recurrence.accumulator_count(); ++i) {
     MXREF_ASSIGN_OR_RETURN(
-        results[i],
-        Convert(results[i], recurrence.nodes[i].type, {}, execution));
+        job.results[i],
+        Convert(job.results[i], recurrence.nodes[i].type, {}, execution));
   }
-  return results;
+  return std::move(job.results);
 }
 
 }  // namespace mxref::recurrence

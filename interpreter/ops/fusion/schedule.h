@@ -25,9 +25,9 @@ enum class Hoist : std::uint8_t {
 struct Schedule {
   Schedule(const Fold& fold, Hoist hoist);
 
-  // The members of `loops` in the order of `bands`, which is that of the axes
+  // The members of `set` in the order of `bands`, which is that of the axes
   // of every hoisted value.
-  Axes Order(LoopSet loops) const;
+  Axes Order(LoopSet set) const;
   LoopSet LoopsOfStream(ir::ValueId id) const;
   const Axes& trip_loops() const { return bands[bands.size() - 2]; }
 
