@@ -71,6 +71,8 @@ struct Table {
   bool top_counts = true;
   bool left_counts = true;
   bool left_counts_from_top = true;
+  bool second_row_counts_on =
+      true;  // As in a table of 0, 1, 2, ... throughout.
 
   bool skip_top = false;
   bool skip_left = false;
@@ -108,6 +110,8 @@ absl::StatusOr<Table> Measure(Lines lines, bool decimal_comma) {
       }
       if (table.rows == 0) {
         table.top_counts = table.top_counts && is(word, column);
+      } else if (table.rows == 1) {
+        table.second_row_counts_on &= is(word, table.columns + column);
       }
       if (column == 0 && table.rows == 0) {
         table.complex_pairs = IsComplexPair(word);
@@ -168,10 +172,12 @@ absl::Status CheckUnambiguous(const Table& table, const Lines& lines,
   if (names > table.columns && HasAny(last, ",;\t") && HasAny(title, last)) {
     doubt.Update(lines.At(Invalid("the last cell is empty")));
   }
-  // Among whole numbers with no title, counting is no sign of labels.
+  // Whole numbers often count, so they must also look like pandas' output.
   const bool fractions = HasAny(lines.rest(), ".");
+  const bool is_like_header =
+      names == 0 && !table.second_row_counts_on && !HasAny(lines.line(), " [{");
   if (table.rows > 1 && table.columns > 1 &&
-      ((table.top_counts && fractions) ||
+      ((table.top_counts && (fractions || is_like_header)) ||
        (table.left_counts_from_top && (fractions || names > 0)))) {
     doubt.Update(lines.At(Invalid("0, 1, ... may be data or pandas' labels")));
   }

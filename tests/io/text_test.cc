@@ -49,7 +49,10 @@ TEST(Text, OneMatrixInManySpellings) {
 TEST(Text, RowsGiveTheShape) {
   EXPECT_EQ(Must(Parse("1,2,3\n4,5,6")).type().ToString(), "2x3xf64");
   EXPECT_EQ(Must(Parse("1\n2\n")).shape(), Shape{2});
-  EXPECT_EQ(Must(Parse("0,1,2\n4,5,6")).shape(), (Shape{2, 3}));
+  for (const char* text :
+       {"0,1,2\n3,4,5", "0 1 2\n4 5 6", "[[0,1,2],\n[4,5,6]]"}) {
+    EXPECT_EQ(Must(Parse(text)).shape(), (Shape{2, 3})) << text;
+  }
   EXPECT_EQ(Must(Parse("pred[] true")).type().ToString(), "i1");
   EXPECT_EQ(Must(Parse("3c00 4000", {kF16}, "x.hex")).GetDouble(1), 2);
   EXPECT_TRUE(std::isnan(Must(Parse("f32[1] {-nan(0x1)}")).GetDouble(0)));
@@ -97,6 +100,9 @@ TEST(Text, NoValueIsLostAndNoLabelBecomesOne) {
       {"id,a\n0,7\n1,9\n", "pandas' labels"},
       {"0,1.5\n1,3.5\n", "pandas' labels"},
       {"0,1\n1.5,3.5\n", "pandas' labels"},
+      {"0,1,2\n4,5,6\n", "pandas' labels"},
+      {"0\t1\n-7\t9\n3\t3\n", "pandas' labels"},
+      {"0;1\n1,5;3,5\n", "pandas' labels"},
       {"1.#INF\n2\n", "'1.#INF' is not a number"},
       {"-1.#IND\n2\n", "'-1.#IND' is not a number"},
   };
@@ -107,6 +113,8 @@ TEST(Text, NoValueIsLostAndNoLabelBecomesOne) {
                         "it is an index"));
   EXPECT_EQ(Values(Must(Parse("0,1.5\n1,3.5\n", {kF32, Shape{2, 2}}))),
             (std::vector<double>{0, 1.5, 1, 3.5}));
+  EXPECT_EQ(Values(Must(Parse("0,1\n7,9\n3,3\n", {kI32, Shape{2, 2}}))),
+            (std::vector<double>{7, 9, 3, 3}));
   for (const char* text : {"1,2,\n3,4,\n", "\t1\t2\n\t3\t4\n\n",
                            "1 2 # first\n\n3 4\n", "|1|2|\n|3|4|\n"}) {
     EXPECT_TRUE(SameBits(Must(Parse(text)), Floats(kF64, {2, 2}, {1, 2, 3, 4})))
