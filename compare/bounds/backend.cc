@@ -197,7 +197,7 @@ bool BoundedTensor::Admits(const Tensor& actual, std::int64_t position) const {
     const bounds::Interval range{lower->span<double>()[i],
                                  upper->span<double>()[i]};
     // Two integers may be one f64.
-    if (range.is_point() && !bounds::IsInexact(value.element_type())) {
+    if (range.is_point() && !IsInexact(value.element_type())) {
       return false;
     }
     if (!range.Contains(part)) return false;

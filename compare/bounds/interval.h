@@ -10,6 +10,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "mxref/numerics/execution.h"
+#include "mxref/numerics/internal/inexact.h"
 #include "mxref/numerics/policy.h"
 #include "mxref/numerics/tensor.h"
 
@@ -50,10 +51,6 @@ Interval OrFlushed(Interval x, const FloatFormat& format);
 // unrounded, rounded to f32, to the format or to both, or flushed.
 Interval Carried(Interval x, const FloatFormat& format, const Policy& policy);
 
-// Floats and complex numbers.
-inline bool IsInexact(const ElementType& type) {
-  return type.is_float() || type.is_complex();
-}
 inline int PartCount(const ElementType& type) {
   return type.is_complex() ? 2 : 1;
 }

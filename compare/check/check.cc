@@ -14,6 +14,7 @@
 #include "compare/check/in_parts.h"
 #include "compare/check/kernel.h"
 #include "compare/check/one_op.h"
+#include "mxref/numerics/internal/inexact.h"
 
 namespace mxref {
 namespace check {
@@ -102,9 +103,9 @@ absl::StatusOr<Ruling> Judge(Subject& subject) {
 bool IsBlank(const Tensor& x) {
   for (std::int64_t i = 0; i < x.part_count(); ++i) {
     const double value = x.GetDouble(i);
-    if (value != 0 && !std::isnan(value)) return false;
+    if (value != 0 && std::isfinite(value)) return false;
   }
-  return x.element_type().is_float() || x.element_type().is_complex();
+  return IsInexact(x.element_type());
 }
 
 }  // namespace
@@ -125,8 +126,8 @@ absl::StatusOr<Verdict> Check(const Repeatable& computation,
                return x.size() > 1;
              })) {
     ruling.Undecided(
-        "every element is zero or NaN, so a kernel that computes nothing would "
-        "have passed too. Use inputs that give other values");
+        "every element is zero, NaN or infinite, so a kernel that is wrong by "
+        "any factor would have passed too. Use inputs that give other values");
   }
   return std::move(ruling).Finish(subject.actual, subject.golden(), options);
 }

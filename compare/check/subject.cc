@@ -8,11 +8,12 @@
 #include "mxref/numerics/cpu_backend.h"
 #include "mxref/numerics/deferring_backend.h"
 #include "mxref/numerics/elementwise_traits.h"
+#include "mxref/numerics/internal/inexact.h"
+#include "mxref/numerics/internal/step_kinds.h"
 
 namespace mxref::check {
 namespace {
 
-using bounds::IsInexact;
 using tape::Step;
 using tape::Tape;
 using tape::ValueId;
@@ -130,12 +131,7 @@ bool IsOneOp(const Tape& tape) {
     for (const ValueId x : step.operands) state = std::max(state, states[x]);
     if (Narrows(tape, step)) state = std::max(state, kNarrowed);
     const auto* map = step.As<primitive::Map>();
-    const auto* reduce = step.As<primitive::Reduce>();
-    const auto* scan = step.As<primitive::Scan>();
-    const bool sums = step.Is<tape::Contract>() ||
-                      (reduce != nullptr && reduce->op == Elementwise::kAdd) ||
-                      (scan != nullptr && scan->op == Elementwise::kAdd);
-    if (sums && IsInexact(step.type.element)) return false;
+    if (IsSum(step) && IsInexact(step.type.element)) return false;
     if (map != nullptr && ReadsFloats(tape, step) &&
         IsIn(map->op, {OpFamily::kArithmetic, OpFamily::kMath})) {
       // A looser grade would let it round its operands.
@@ -145,8 +141,6 @@ bool IsOneOp(const Tape& tape) {
       state = kRounded;
       continue;
     }
-    const bool is_indexed = step.As<primitive::Take>() != nullptr ||
-                            step.As<primitive::Put>() != nullptr;
     const bool decides =
         step.Is<tape::Guard, tape::Contract>() ||
         (map != nullptr &&
@@ -154,7 +148,7 @@ bool IsOneOp(const Tape& tape) {
          states[step.operands[0]] != kExact) ||
         (map != nullptr && step.type.element.is_bool());
     if ((decides && state != kExact) ||
-        (is_indexed && states[step.operands[1]] != kExact))
+        (IsIndexed(step) && states[step.operands[1]] != kExact))
       return false;
   }
   return true;
@@ -167,13 +161,11 @@ void Classify(Subject& subject) {
   for (ValueId id = 0; id < tape.size(); ++id) {
     const Step& step = tape[id];
     if (step.Is<tape::Constant, tape::Reshape>()) continue;
-    const bool stores = step.As<primitive::Write>() != nullptr ||
-                        step.As<primitive::Put>() != nullptr;
     subject.work +=
         kPrimitiveWork +
         kElementWork *
             static_cast<double>(ElementCount(
-                tape[stores ? step.operands.back() : id].type.shape));
+                tape[IsStore(step) ? step.operands.back() : id].type.shape));
     subject.computes |= Computes(tape, step);
     const auto* map = step.As<primitive::Map>();
     subject.has_functions |= map != nullptr && IsMathFunction(map->op);

@@ -4,14 +4,13 @@
 #include <cmath>
 #include <cstddef>
 
-#include "compare/bounds/interval.h"
 #include "mxref/numerics/elementwise_traits.h"
+#include "mxref/numerics/internal/inexact.h"
 #include "mxref/numerics/slicer.h"
 
 namespace mxref::judge {
 namespace {
 
-using bounds::IsInexact;
 using enum Elementwise;
 
 double WorkOf(const Tape& tape, const Step& step) {
@@ -156,10 +155,7 @@ bool OnlyPicks(const WideTape& wide, ValueId id) {
 }
 
 std::optional<ValueId> SourceOf(const Step& step) {
-  if (step.As<primitive::Write>() != nullptr ||
-      step.As<primitive::Put>() != nullptr) {
-    return step.operands.back();
-  }
+  if (IsStore(step)) return step.operands.back();
   if (step.Is<tape::Reshape>() || step.As<primitive::Read>() != nullptr ||
       step.As<primitive::Convert>() != nullptr) {
     return step.operands[0];
@@ -181,14 +177,6 @@ bool IsDecision(const Tape& tape, ValueId id) {
   return !IsWide(step.type.element) ||
          (map != nullptr && step.type.element == kF64 &&
           (map->op == kSign || IsIn(map->op, {OpFamily::kRounding})));
-}
-
-bool IsSum(const Step& step) {
-  const auto* reduce = step.As<primitive::Reduce>();
-  const auto* scan = step.As<primitive::Scan>();
-  return step.Is<tape::Contract>() ||
-         (reduce != nullptr && reduce->op == kAdd) ||
-         (scan != nullptr && scan->op == kAdd);
 }
 
 Axes SummedAxes(const Tape& tape, const Step& step, int k) {

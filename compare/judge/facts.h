@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "compare/judge/widen.h"
+#include "mxref/numerics/internal/step_kinds.h"
 
 namespace mxref::judge {
 
@@ -45,8 +46,6 @@ ValueId MakerOf(const Tape& tape, ValueId id);
 // Jumps where a float operand crosses a threshold, as a comparison or a
 // quantiser does.
 bool IsDecision(const Tape& tape, ValueId id);
-// A contraction, or a reduction or scan that adds.
-bool IsSum(const Step& step);
 // The axes of operand `k` that a contraction, a reduction or a scan runs over.
 Axes SummedAxes(const Tape& tape, const Step& step, int k = 0);
 // How many terms meet in one of its results.

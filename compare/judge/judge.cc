@@ -409,6 +409,27 @@ Suspect Judge::MakerOf(std::size_t result, std::string fault) const {
       std::move(fault));
 }
 
+bool Judge::BlameUnwrittenTiles(std::span<const Tensor> actual,
+                                std::span<const Tensor> golden, Rival rival,
+                                Ruling& ruling) const {
+  Verdict& verdict = ruling.verdict;
+  for (std::size_t r = 0; r < ruling.wrong.size(); ++r) {
+    const auto tiles = verdict::FindUnwrittenTiles(
+        ruling.wrong[r], actual[r], golden[r], rival == Rival::kNone);
+    // A gain of zero would fit elements that were never written, too.
+    if (!tiles || (rival == Rival::kFull &&
+                   !verdict::IsAllZero(ruling.wrong[r], actual[r]))) {
+      continue;
+    }
+    verdict.cause = "tile-unwritten";
+    verdict.diagnosis = absl::StrFormat("in result %d, %s", r, *tiles);
+    verdict.suspects = {MakerOf(r, verdict.diagnosis)};
+    verdict.also_fits.clear();
+    return true;
+  }
+  return false;
+}
+
 absl::Status Judge::Diagnose(const std::vector<Rerun>& reruns, Ruling& ruling) {
   Verdict& verdict = ruling.verdict;
   // The exam that the output's noise is most likely to fit, short of sums so
@@ -429,16 +450,11 @@ absl::Status Judge::Diagnose(const std::vector<Rerun>& reruns, Ruling& ruling) {
                         joins, verdict.suspects);
   };
   const bool is_explained = !leads.empty() && leads[0].explains;
-  for (std::size_t r = 0; r < ruling.wrong.size(); ++r) {
-    // A gain of zero would fit elements that were never written, too.
-    const auto tiles = verdict::FindUnwrittenTiles(ruling.wrong[r], tensors_[r],
-                                                   golden_[r], leads.empty());
-    if (!tiles ||
-        (is_explained && !verdict::IsAllZero(ruling.wrong[r], tensors_[r])))
-      continue;
-    verdict.cause = "tile-unwritten";
-    verdict.diagnosis = absl::StrFormat("in result %d, %s", r, *tiles);
-    verdict::AddSuspect(MakerOf(r, verdict.diagnosis), false, verdict.suspects);
+  if (BlameUnwrittenTiles(tensors_, golden_,
+                          is_explained    ? Rival::kFull
+                          : leads.empty() ? Rival::kNone
+                                          : Rival::kPartial,
+                          ruling)) {
     return absl::OkStatus();
   }
   for (const Lead& lead : leads) {

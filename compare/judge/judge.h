@@ -4,6 +4,7 @@
 #ifndef MXREF_COMPARE_JUDGE_JUDGE_H_
 #define MXREF_COMPARE_JUDGE_JUDGE_H_
 
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <vector>
@@ -34,8 +35,13 @@ class Judge {
   // At the grade that Decide accepted, unless none was or the `loosest` is
   // wanted.
   absl::StatusOr<Reach> ReachOf(std::size_t result, bool loosest = false);
-  // The last op that computes a result.
-  Suspect MakerOf(std::size_t result, std::string fault) const;
+  // How much of the error another fault explains.
+  enum class Rival : std::uint8_t { kNone, kPartial, kFull };
+  // Names the cause "tile-unwritten", if the wrong elements show it and no
+  // rival is likelier. The results may be those that this judge has a part of.
+  bool BlameUnwrittenTiles(std::span<const Tensor> actual,
+                           std::span<const Tensor> golden, Rival rival,
+                           verdict::Ruling& ruling) const;
 
  private:
   struct Rung {
@@ -67,6 +73,8 @@ class Judge {
       const Exam& exam, std::vector<std::optional<double>>& sensitivity) const;
   absl::Status Reject(const Attempt& attempt, verdict::Ruling& ruling);
   absl::Status Blame(const Exam& exam, verdict::Ruling& ruling) const;
+  // The last op that computes a result.
+  Suspect MakerOf(std::size_t result, std::string fault) const;
 
   Reference reference_;
   Groups groups_;

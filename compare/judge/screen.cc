@@ -8,6 +8,7 @@
 #include <span>
 #include <utility>
 
+#include "compare/judge/row_scale.h"
 #include "compare/judge/sum_noise.h"
 #include "mxref/numerics/convert.h"
 #include "mxref/numerics/hardware_f64_backend.h"
@@ -25,24 +26,6 @@ std::int64_t RowLength(const Shape& shape) {
                                                      : ElementCount(shape);
 }
 
-constexpr double kAboveMean = 1.001;
-
-// The mean of the magnitudes up to their mean. A few huge values, such as those
-// of a mask, then do not excuse errors in the others.
-double ScaleOfRow(std::span<const double> row) {
-  double total = 0;
-  for (const double x : row) total += std::isfinite(x) ? std::abs(x) : 0;
-  const double most = total * kAboveMean / static_cast<double>(row.size());
-  double sum = 0;
-  double count = 0;
-  for (const double x : row) {
-    const bool is_small = std::abs(x) <= most;
-    sum += is_small ? std::abs(x) : 0;
-    count += is_small ? 1 : 0;
-  }
-  return count > 0 ? sum / count : 0;
-}
-
 double Quantile(Row& values, double share) {
   const auto place =
       values.begin() + std::llround(share * (std::ssize(values) - 1));
@@ -58,27 +41,12 @@ ValueId ReachOf(Rewriter& out, ValueId truth, const Reach& reach) {
   }
   const std::int64_t length = RowLength(shape);
   const std::int64_t rows = ElementCount(shape) / length;
-  const ValueId zero = out.Scalar(0);
-  const ValueId sizes = out.Reshape(size, {rows, length});
-  const auto sum_where = [&](ValueId condition, ValueId x) {
-    return out.Add(primitive::Reduce{kAdd, {1}},
-                   {out.Map(kSelect, {condition, x, zero}), zero},
-                   {kF64, {rows}});
-  };
-  const auto spread = [&](ValueId x, double factor) {
-    return out.Read(out.Map(kMultiply, {x, out.Scalar(factor)}),
-                    {{rows, length}, {1, 0}});
-  };
-  // As in ScaleOfRow.
-  const ValueId sums =
-      sum_where(out.Map(kLess, {sizes, out.Scalar(HUGE_VAL)}), sizes);
-  const ValueId is_small =
-      out.Map(kLessEqual,
-              {sizes, spread(sums, kAboveMean / static_cast<double>(length))});
-  const ValueId scales = out.Map(kDivide, {sum_where(is_small, sizes),
-                                           sum_where(is_small, out.Scalar(1))});
-  return out.Map(kFma, {size, out.Scalar(reach.of_value),
-                        out.Reshape(spread(scales, reach.of_row), shape)});
+  const ValueId scales = ScalesOfRows(out, out.Reshape(size, {rows, length}));
+  const ValueId of_rows =
+      out.Read(out.Map(kMultiply, {scales, out.Scalar(reach.of_row)}),
+               {{rows, length}, {1, 0}});
+  return out.Map(
+      kFma, {size, out.Scalar(reach.of_value), out.Reshape(of_rows, shape)});
 }
 
 // A tape that gives a tile's expected values, and which of its elements pass.

@@ -7,12 +7,12 @@
 
 #include "compare/bounds/interval.h"
 #include "mxref/numerics/elementwise_traits.h"
+#include "mxref/numerics/internal/inexact.h"
 #include "mxref/numerics/rounding.h"
 
 namespace mxref::judge {
 namespace {
 
-using bounds::IsInexact;
 using enum Elementwise;
 
 ElementType Widened(const ElementType& type) {

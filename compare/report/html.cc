@@ -114,7 +114,7 @@ std::string CellToSvg(const ErrorMap& map, std::int64_t number,
       Count(cell.max_ulp));
 }
 
-std::string Legend() {
+std::string Legend(bool is_judged) {
   const auto key = [](const std::string& background, const char* meaning) {
     return absl::StrFormat(
         R"(<span><span class="key" style="background:%s"></span>%s</span> )",
@@ -124,12 +124,18 @@ std::string Legend() {
     return absl::StrFormat("linear-gradient(90deg,%s,%s)", Shade(mismatch, 0),
                            Shade(mismatch, 1));
   };
-  return R"(<p class="small legend">)" + key("#f6f8fa", "equal") +
-         key(gradient(false), "tolerated") + key(gradient(true), "mismatch") +
-         key(kNonFiniteColor, "NaN or Inf") + "</p>\n";
+  return R"(<p class="small legend">)" +
+         (is_judged
+              ? key("#f6f8fa", "within the noise")
+              : key("#f6f8fa", "equal") + key(gradient(false), "tolerated")) +
+         key(gradient(true), "mismatch") + key(kNonFiniteColor, "NaN or Inf") +
+         "</p>\n";
 }
 
-std::string MapToHtml(const ErrorMap& map, const Comparison& comparison) {
+// A right kernel differs from golden nearly everywhere, so the map of a judged
+// output leaves out what is tolerated.
+std::string MapToHtml(const ErrorMap& map, const Comparison& comparison,
+                      bool is_judged) {
   const double aspect =
       std::clamp(1.0 * map.cells_across() / map.cells_down(), 1.0, 16.0);
   std::string html = absl::StrFormat(
@@ -139,7 +145,8 @@ std::string MapToHtml(const ErrorMap& map, const Comparison& comparison) {
       R"(preserveAspectRatio="none" style="aspect-ratio:%.3f">)",
       map.columns - 1, map.cells_across(), map.cells_down(), aspect);
   for (std::int64_t i = 0; i < std::ssize(map.cells); ++i) {
-    if (map.cells[i].differing > 0) {
+    const ErrorMap::Cell& cell = map.cells[i];
+    if ((is_judged ? cell.mismatches : cell.differing) > 0) {
       html += CellToSvg(map, i, comparison.max_ulp);
     }
   }
@@ -149,7 +156,7 @@ std::string MapToHtml(const ErrorMap& map, const Comparison& comparison) {
       R"(</svg><div class="small">row %d</div>%s<p class="small">%sA cell )"
       "covers %d &times; %d elements, and is darker the larger their greatest "
       "distance. Point at one for its figures.</p></div>\n",
-      map.rows - 1, Legend(),
+      map.rows - 1, Legend(is_judged),
       matrix == comparison.type.shape
           ? ""
           : absl::StrFormat("The tensor is laid out in rows of %d. ",
@@ -178,7 +185,7 @@ std::string HistogramToHtml(const Comparison& comparison) {
   return html + "</table></div>\n";
 }
 
-std::string DetailsToHtml(const Comparison& comparison) {
+std::string DetailsToHtml(const Report& report, const Comparison& comparison) {
   std::string html = "<dl>";
   for (const auto& [label, fact] : compare::Facts(comparison)) {
     html += Tag("dt", label) + Tag("dd", fact);
@@ -189,7 +196,8 @@ std::string DetailsToHtml(const Comparison& comparison) {
   }
   html += "<div class=\"charts\">\n";
   if (comparison.error_map)
-    html += MapToHtml(*comparison.error_map, comparison);
+    html += MapToHtml(*comparison.error_map, comparison,
+                      /*is_judged=*/!report.headline.empty());
   html += HistogramToHtml(comparison) + "</div>\n";
   if (comparison.worst.empty()) return html;
   return html + "<h3>Worst elements</h3>" +
@@ -206,7 +214,7 @@ std::string SectionsToHtml(const Report& report) {
     }
     html += Tag("h2", tensor->name) +
             Tag("p", compare::Verdict(tensor->comparison)) +
-            DetailsToHtml(tensor->comparison);
+            DetailsToHtml(report, tensor->comparison);
   }
   return html;
 }
@@ -226,7 +234,7 @@ std::string ReportToHtml(const Report& report) {
   for (const std::string& note : compare::Notes(report)) html += Tag("p", note);
   html += compare::IsPlural(report)
               ? SectionsToHtml(report)
-              : DetailsToHtml(report.tensors[0].comparison);
+              : DetailsToHtml(report, report.tensors[0].comparison);
   return html + "</html>\n";
 }
 

@@ -106,6 +106,36 @@ double Correlation(const std::vector<double>& a, const std::vector<double>& b) {
   return covariance(a, b) / std::sqrt(covariance(a, a) * covariance(b, b));
 }
 
+// Whether the wrong elements of the row that holds `position` are the right
+// ones of another row. They were then computed, and put in the wrong place.
+bool IsFromAnotherRow(std::span<const std::uint8_t> wrong, const Tensor& actual,
+                      const Tensor& golden, std::int64_t position) {
+  constexpr std::size_t kLeastColumns = 8;
+  constexpr std::size_t kMostColumns = 32;
+  constexpr double kClose = 0.05;
+  const std::int64_t width = Width(actual);
+  const std::int64_t own = position - position % width;
+  std::vector<std::int64_t> columns;
+  double miss = 0;
+  for (std::int64_t k = 0; k < width && columns.size() < kMostColumns; ++k) {
+    if (wrong[own + k] == 0) continue;
+    columns.push_back(k);
+    miss += std::abs(actual.GetDouble(own + k) - golden.GetDouble(own + k));
+  }
+  if (columns.size() < kLeastColumns) return false;
+  for (std::int64_t other = 0; other < golden.size(); other += width) {
+    double rest = kClose * miss;
+    if (std::ranges::all_of(columns, [&](std::int64_t k) {
+          rest -=
+              std::abs(actual.GetDouble(own + k) - golden.GetDouble(other + k));
+          return rest > 0;
+        })) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 std::string DescribePlaces(const Tensor& wrong) {
@@ -195,7 +225,8 @@ std::optional<std::string> FindUnwrittenTiles(const Tensor& wrong,
   // Most faults spoil a whole output, so that alone says nothing.
   const double chance = 0.1 + 2 / std::sqrt(got.size());
   if (!may_be_stale || 10 * count > 8 * wrong.size() || count < kLeastStale ||
-      !(std::abs(Correlation(got, right)) < chance)) {
+      !(std::abs(Correlation(got, right)) < chance) ||
+      IsFromAnotherRow(marks, actual, golden, positions[0])) {
     return std::nullopt;
   }
   return absl::StrFormat("%s hold unrelated values, and the rest is right",

@@ -24,8 +24,7 @@ void Forgive(Comparison& comparison) {
   comparison.first_mismatch = comparison.last_mismatch = std::nullopt;
   comparison.hints.clear();
   for (Difference& worst : comparison.worst) worst.mismatch = false;
-  if (!comparison.error_map) return;
-  for (auto& cell : comparison.error_map->cells) cell.mismatches = 0;
+  comparison.error_map.reset();  // It would show nothing but noise.
 }
 
 }  // namespace

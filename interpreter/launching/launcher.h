@@ -70,7 +70,6 @@ class Launcher {
   absl::Status Run(Body body, std::int64_t begin = 0,
                    std::optional<std::int64_t> end = std::nullopt);
 
-  const Dim3& grid_size() const { return grid_size_; }
   const Dim3& block_size() const { return block_size_; }
   std::int64_t thread_count() const {
     return block_size_[0] * block_size_[1] * block_size_[2];

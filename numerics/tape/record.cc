@@ -7,6 +7,7 @@
 #include <ranges>
 #include <utility>
 
+#include "mxref/numerics/internal/inexact.h"
 #include "mxref/numerics/tape.h"
 
 namespace mxref {
@@ -35,10 +36,6 @@ struct Mark : Attachment {
   std::int64_t recording;
   ValueId id;
 };
-
-bool IsInexact(const ElementType& type) {
-  return type.is_float() || type.is_complex();
-}
 
 // The view that visits `positions`, if there is one. The positions of a Triton
 // kernel's loads would otherwise take far more room than its data.

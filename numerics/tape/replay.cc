@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "mxref/numerics/internal/step_kinds.h"
 #include "mxref/numerics/tape.h"
 
 namespace mxref::tape {
@@ -26,9 +27,7 @@ std::vector<bool> FindBuffers(const Tape& tape) {
   std::vector<bool> buffers(tape.size());
   for (ValueId id = tape.size(); id-- > 0;) {
     const Step& step = tape[id];
-    if (step.As<primitive::Write>() != nullptr ||
-        step.As<primitive::Put>() != nullptr ||
-        (step.Is<Reshape>() && buffers[id])) {
+    if (IsStore(step) || (step.Is<Reshape>() && buffers[id])) {
       buffers[step.operands[0]] = true;
     }
   }

@@ -11,7 +11,8 @@
 #include "mxref/numerics/cpu_backend.h"
 #include "mxref/numerics/deferring_backend.h"
 #include "mxref/numerics/elementwise_traits.h"
-#include "mxref/numerics/follow.h"
+#include "mxref/numerics/internal/inexact.h"
+#include "mxref/numerics/internal/step_kinds.h"
 
 namespace mxref::tape {
 
@@ -26,11 +27,6 @@ struct Slicer::Cut {
 
 namespace {
 
-bool IsStore(const Step& step) {
-  const auto* primitive = std::get_if<Primitive>(&step.operation);
-  return primitive != nullptr && mxref::IsStore(*primitive);
-}
-
 // The positions of each Take and Put that small steps on integers compute.
 std::map<ValueId, Tensor> KnownPositions(const Tape& tape) {
   Tape asked{.sites = tape.sites};
@@ -38,14 +34,12 @@ std::map<ValueId, Tensor> KnownPositions(const Tape& tape) {
   std::vector<ValueId> users;
   for (ValueId id = 0; id < tape.size(); ++id) {
     const Step& step = tape[id];
-    if ((step.As<primitive::Take>() != nullptr ||
-         step.As<primitive::Put>() != nullptr) &&
-        places[step.operands[1]] >= 0) {
+    if (IsIndexed(step) && places[step.operands[1]] >= 0) {
       users.push_back(id);
       asked.results.push_back(places[step.operands[1]]);
     }
     const auto* constant = std::get_if<Constant>(&step.operation);
-    if (step.type.element.is_float() || step.type.element.is_complex() ||
+    if (IsInexact(step.type.element) ||
         (constant != nullptr ? constant->value.is_absent()
                              : ElementCount(step.type.shape) >=
                                    DeferringBackend::kLargeElements) ||

@@ -62,7 +62,7 @@ def picture(page):
         "</svg>",
     ]
     for number, (background, meaning) in enumerate(KEY.findall(page)):
-        x = 64 + 130 * number
+        x = 64 + 160 * number
         ends = COLOUR.findall(background)
         for left, colour in ((x, ends[0]), (x + 13, ends[-1])):
             lines.append(f'<path d="M{left} 226h13v12h-13z" fill="{as_hex(colour)}"/>')

@@ -2,8 +2,10 @@
 
 #include <cmath>
 #include <cstdint>
+#include <string>
 #include <vector>
 
+#include "absl/strings/str_split.h"
 #include "tests/judge/kernels.h"
 
 namespace mxref::testing {
@@ -144,6 +146,27 @@ TEST_F(Norm, ClaimsAnUnwrittenTileOnlyOnEvidence) {
   }
   EXPECT_EQ(Judge(zeroed).cause, "tile-unwritten");
   EXPECT_EQ(Judge(noisy).cause, "unknown");
+
+  Tensor stale = Must(right.Clone());
+  Tensor swapped = Must(right.Clone());
+  for (std::int64_t i = 0; i < 2 * kWidth; ++i) {
+    stale.SetDouble(i, noise.GetDouble(i));
+    swapped.SetDouble(i, right.GetDouble((i + kWidth) % (2 * kWidth)));
+  }
+  EXPECT_EQ(Judge(stale).cause, "tile-unwritten");
+  EXPECT_EQ(Judge(swapped).cause, "unknown");
+}
+
+TEST_F(Norm, TheHeatMapShowsOnlyWhatIsBeyondTheNoise) {
+  const auto cells = [&](const Tensor& y) {
+    const std::string page = ReportToHtml(Judge(y, {.error_map = true}).report);
+    const std::vector<std::string> pieces = absl::StrSplit(page, "<rect ");
+    return pieces.size() - 1;
+  };
+  Tensor y = Run({.is_eager = true});
+  EXPECT_EQ(cells(y), 0);
+  y.SetDouble(kWidth + 7, 100);
+  EXPECT_EQ(cells(y), 1);
 }
 
 TEST_F(Norm, GivesOneVerdictOnAnyThreads) {
@@ -165,9 +188,12 @@ TEST_F(Norm, SaysWhatTheInputsLeaveUntested) {
 
 TEST_F(Norm, StopsWhenItsCallerAsks) {
   const Program program = Must(Program::Parse(kNorm));
-  const CheckOptions options{.execution = {.threads = 1}, .poll = [] {
-                               return absl::CancelledError("enough");
-                             }};
+  // The program's first run takes some dozens of the polls, and the judge more.
+  int polls = 0;
+  const CheckOptions options{
+      .execution = {.threads = 1}, .poll = [&] {
+        return ++polls > 60 ? absl::CancelledError("enough") : absl::OkStatus();
+      }};
   EXPECT_TRUE(
       FailsWith(CheckProgram(program, {x_, w_}, {Run({})}, options), "enough"));
 }
