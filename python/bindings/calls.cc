@@ -8,7 +8,6 @@
 #include <span>
 #include <string_view>
 
-#include "mxref/compare/check.h"
 #include "mxref/gpu/backend.h"
 #include "mxref/gpu/f64_backend.h"
 #include "mxref/gpu/sharing.h"
@@ -17,8 +16,9 @@
 #include "mxref/io/transcode.h"
 #include "mxref/numerics/convert.h"
 #include "mxref/numerics/cpu_backend.h"
-#include "mxref/numerics/internal/recurrence.h"
+#include "mxref/numerics/internal/polling_backend.h"
 #include "mxref/numerics/packing.h"
+#include "mxref/workflows/check_program.h"
 #include "mxref/workflows/compare_files.h"
 #include "mxref/workflows/inputs.h"
 #include "mxref/workflows/program_files.h"
@@ -26,50 +26,14 @@
 namespace mxref::python {
 namespace {
 
-// Lets Ctrl-C stop a program. RunOptions::on_op would do, but it holds on to
-// each op's operands, which then cannot be updated in place.
-class PollingBackend : public Backend, public PassThrough {
- public:
-  PollingBackend(Backend& inner, const Settings& settings)
-      : inner_(inner), poll_(settings.poll) {}
-
-  absl::StatusOr<Tensor> Apply(const Primitive& primitive,
-                               std::vector<Tensor> operands) override {
-    MXREF_RETURN_IF_ERROR(poll_());
-    return inner_.Apply(primitive, std::move(operands));
-  }
-  absl::StatusOr<Tensor> Contract(const Contraction& contraction) override {
-    MXREF_RETURN_IF_ERROR(poll_());
-    return inner_.Contract(contraction);
-  }
-  absl::Status Fetch(const Tensor& tensor) override {
-    MXREF_RETURN_IF_ERROR(poll_());
-    return inner_.Fetch(tensor);
-  }
-  void BeginOp(const OpSite& site) override { inner_.BeginOp(site); }
-  Backend& inner() const override { return inner_; }
-
- private:
-  Backend& inner_;
-  const std::function<absl::Status()>& poll_;
-};
-
-absl::StatusOr<std::vector<Tensor>> RunOn(Backend& backend,
-                                          const Semantics& semantics,
-                                          const Program& program,
-                                          std::vector<Tensor> inputs,
-                                          Settings& settings, bool warn) {
-  PollingBackend polling(backend, settings);
+// Options under which the call collects the program's warnings.
+RunOptions RunOptionsOf(Settings& settings, Backend* backend = nullptr) {
   RunOptions options = settings.run;
-  options.backend = &polling;
-  options.semantics = semantics;
-  if (warn) {
-    options.on_warning = [&](std::string_view message) {
-      if (std::ranges::count(settings.warnings, message) > 0) return;
-      settings.warnings.emplace_back(message);
-    };
-  }
-  return program.Run(std::move(inputs), options);
+  options.backend = backend;
+  options.on_warning = [&settings](std::string_view message) {
+    settings.warnings.emplace_back(message);
+  };
+  return options;
 }
 
 absl::StatusOr<Tensor> Unshared(absl::StatusOr<Tensor> x) {
@@ -446,7 +410,7 @@ absl::StatusOr<RenderedVerdict> CheckDot(const Contraction& dot,
           const Semantics& semantics) -> absl::StatusOr<std::vector<Tensor>> {
     Contraction trial = dot;
     trial.policy = semantics.ForArithmetic(dot.result_type);
-    PollingBackend polling(backend, settings);
+    PollingBackend polling(backend, settings.poll);
     MXREF_ASSIGN_OR_RETURN(Tensor result, polling.Contract(trial));
     MXREF_RETURN_IF_ERROR(polling.Fetch(result));
     return std::vector{result};
@@ -479,22 +443,20 @@ absl::StatusOr<std::vector<Tensor>> RunProgram(const Program& program,
                                                    ? NarrowCarriers(program)
                                                    : program);
   MXREF_ASSIGN_OR_RETURN(const auto backend, BackendOf(settings));
-  settings.run.fetch_results = !settings.card;
-  return Unshared(RunOn(*backend, settings.run.semantics, chosen,
-                        std::move(arguments), settings, /*warn=*/true));
+  PollingBackend polling(*backend, settings.poll);
+  RunOptions options = RunOptionsOf(settings, &polling);
+  options.on_print = [&](std::string_view text) { settings.printed += text; };
+  options.fetch_results = !settings.card;
+  return Unshared(chosen.Run(std::move(arguments), options));
 }
 
 absl::StatusOr<std::vector<std::optional<BufferUse>>> LaunchOn(
     const Program& kernel, const std::vector<LaunchBuffer>& buffers,
     const std::vector<LaunchArgument>& arguments, Settings& settings) {
   CpuBackend cpu(settings.execution, settings.target);
-  PollingBackend polling(cpu, settings);
-  RunOptions options = settings.run;
-  options.backend = &polling;
-  options.on_warning = [&](std::string_view message) {
-    settings.warnings.emplace_back(message);
-  };
-  return LaunchKernel(kernel, buffers, arguments, options, settings.execution);
+  PollingBackend polling(cpu, settings.poll);
+  return LaunchKernel(kernel, buffers, arguments,
+                      RunOptionsOf(settings, &polling), settings.execution);
 }
 
 absl::StatusOr<RenderedVerdict> CheckResults(const Program& program,
@@ -507,23 +469,13 @@ absl::StatusOr<RenderedVerdict> CheckResults(const Program& program,
   MXREF_ASSIGN_OR_RETURN(
       const std::vector<Tensor> results,
       ForPorts(program.results(), actual, "result", settings));
-  MXREF_ASSIGN_OR_RETURN(const Program narrow, NarrowCarriers(program));
-  // Runs after the first that computes everything are experiments.
-  bool warns = true;
-  const auto run = [&](Backend& backend, const Semantics& semantics) {
-    absl::StatusOr<std::vector<Tensor>> golden =
-        RunOn(backend, semantics, narrow, arguments, settings, warns);
-    if (golden.ok() && std::ranges::none_of(*golden, &Tensor::is_absent)) {
-      warns = false;
-    }
-    return golden;
-  };
   CheckOptions options = CheckOptionsOf(settings);
   std::optional<gpu::F64Backend> judge;
   if (settings.card) {
     options.device = &judge.emplace(*settings.card, settings.execution);
   }
-  return Render(Check(run, results, options));
+  return Render(CheckProgram(program, arguments, results, options,
+                             RunOptionsOf(settings)));
 }
 
 absl::StatusOr<Rendered> CompareTensors(

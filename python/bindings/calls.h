@@ -26,7 +26,7 @@
 
 namespace mxref::python {
 
-// The keywords of one call, and the warnings that it gives.
+// The keywords of one call, and the warnings and prints that it gives.
 struct Settings {
   Execution execution;
   Target target;
@@ -38,6 +38,7 @@ struct Settings {
   // Asked between the primitives of a program. An error stops it.
   std::function<absl::Status()> poll = absl::OkStatus;
   std::vector<std::string> warnings;
+  std::string printed;
 };
 
 absl::StatusOr<Settings> MakeSettings(int threads, const std::string& target,

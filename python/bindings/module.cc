@@ -310,6 +310,11 @@ void DefineSettings(nb::module_& m) {
                    })
       .def("watch_signals",
            [](Settings& settings) { settings.poll = SignalPoll(); })
+      .def_prop_ro("printed",
+                   [](const Settings& settings) {
+                     return nb::bytes(settings.printed.data(),
+                                      settings.printed.size());
+                   })
       .def_prop_ro("warnings", [](const Settings& settings) {
         nb::list warnings;
         for (const std::string& warning : settings.warnings) {

@@ -165,14 +165,18 @@ def run(program: ProgramLike, inputs: Any = (), **options: Unpack[RunOptions]) -
     keyword arguments. For a float argument, integers of its width are bit patterns.
 
     With a GPU as `device`, the card's own instructions compute, the default target is the card's,
-    and the results stay there.
+    and the results stay there. What the program prints goes to `sys.stdout` when it ends.
     """
     program = _parsed(program, inputs)
     arrays = program._arguments(inputs)
     if card := chosen_card(options.get("device"), arrays):
         options.setdefault("target", _core.target_of_card(card))
     settings = settings_from(options, RunOptions, card)
-    results = _core.run(program._parsed, _import(arrays, settings), settings)
+    try:
+        results = _core.run(program._parsed, _import(arrays, settings), settings)
+    finally:
+        if settings.printed:
+            print(settings.printed.decode(errors="replace"), end="")
     warn(settings.warnings)
     like = [*arrays, *(program._traced.like if program._traced else ())]
     return tuple(export_like(result, like, settings) for result in results)

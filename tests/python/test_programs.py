@@ -171,3 +171,21 @@ def test_a_verdict_shows_its_heat_map_in_a_notebook():
     x = np.ones((4, 4), np.float32)
     page = mxref.check(identity("4x4xf32"), [x], 2 * x)._repr_html_()
     assert "WRONG" in page and "&lt;svg" in page and "<svg" not in page
+
+
+def test_run_shows_what_the_program_prints_even_if_it_then_fails(capsys):
+    program = """
+      func.func @main(%x: i32) -> i32 {
+        vector.print %x : i32
+        %zero = arith.constant 0 : i32
+        %holds = arith.cmpi sgt, %x, %zero : i32
+        cf.assert %holds, "not positive"
+        return %x : i32
+      }"""
+    (result,) = mxref.run(program, [7])
+    assert capsys.readouterr().out == "7\n"
+    with pytest.raises((ValueError, RuntimeError), match="not positive"):
+        mxref.run(program, [-3])
+    assert capsys.readouterr().out == "-3\n"
+    assert mxref.check(program, [7], result)
+    assert capsys.readouterr().out == ""

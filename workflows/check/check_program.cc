@@ -4,26 +4,28 @@
 #include <memory>
 #include <set>
 #include <string>
+#include <thread>
 
 #include "mxref/interpreter/carriers.h"
 #include "mxref/numerics/deferring_backend.h"
+#include "mxref/numerics/internal/polling_backend.h"
 
 namespace mxref {
 namespace {
 
-// The first run that computes everything is the last to warn: the later ones
-// repeat it, or are experiments.
+// The first run that computes everything is the last to warn, and to look for
+// races: the later ones repeat it, or are experiments.
 Repeatable Repeat(const Program& program, const std::vector<Tensor>& inputs,
-                  RunOptions& run) {
-  if (run.on_warning) {
-    run.on_warning = [warn = run.on_warning,
-                      said = std::make_shared<std::set<std::string>>()](
-                         std::string_view warning) {
-      if (said->emplace(warning).second) warn(warning);
-    };
-  }
-  return [&](Backend& backend, const Semantics& semantics) {
-    run.backend = &backend;
+                  const CheckOptions& options, RunOptions& run) {
+  run.on_warning = [warn = run.on_warning,
+                    said = std::make_shared<std::set<std::string>>()](
+                       std::string_view warning) {
+    if (warn && said->emplace(warning).second) warn(warning);
+  };
+  return [&, caller = std::this_thread::get_id()](Backend& backend,
+                                                  const Semantics& semantics) {
+    PollingBackend polling(backend, options.poll);
+    run.backend = std::this_thread::get_id() == caller ? &polling : &backend;
     run.semantics = semantics;
     absl::StatusOr<std::vector<Tensor>> results = program.Run(inputs, run);
     if (results.ok() && std::ranges::none_of(*results, &Tensor::is_absent)) {
@@ -48,7 +50,7 @@ absl::StatusOr<Verdict> CheckProgram(const Program& program,
     }
   }
   RunOptions own = run;
-  return Check(Repeat(narrow, inputs, own), actual, options);
+  return Check(Repeat(narrow, inputs, options, own), actual, options);
 }
 
 absl::StatusOr<DeviceVerdict> CheckProgramOn(Backend& device,
@@ -58,7 +60,7 @@ absl::StatusOr<DeviceVerdict> CheckProgramOn(Backend& device,
                                              const RunOptions& run) {
   MXREF_ASSIGN_OR_RETURN(const Program narrow, NarrowCarriers(program));
   RunOptions own = run;
-  return CheckEachOp(Repeat(narrow, inputs, own), device, options);
+  return CheckEachOp(Repeat(narrow, inputs, options, own), device, options);
 }
 
 }  // namespace mxref

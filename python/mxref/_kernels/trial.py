@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+import io
 import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -151,7 +153,10 @@ class Trial:
         # A card cannot follow the model of every chip.
         if options.setdefault("target", "exact") != "exact":
             options["device"] = "cpu"
-        with warnings.catch_warnings(action="error", category=RuntimeWarning):
+        with (
+            warnings.catch_warnings(action="error", category=RuntimeWarning),
+            contextlib.redirect_stdout(io.StringIO()),
+        ):
             try:
                 arguments = with_leaves(self._subject.arguments, inputs)
                 return list(map(to_numpy, run(self._subject.program, arguments, **options)))

@@ -1,0 +1,58 @@
+// What holds for a check whichever method judges the program.
+
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "tests/judge/kernels.h"
+
+namespace mxref::testing {
+namespace {
+
+TEST(AnyProgram, AnOutputThatOnlyOverflowsProvesNothing) {
+  const Tensor x = Floats(kF16, {2, 2}, {6e4, 6e4, 6e4, 6e4});
+  const Tensor y =
+      Floats(kF16, {2, 2}, {INFINITY, INFINITY, INFINITY, INFINITY});
+  for (const char* body : {
+           "%y = stablehlo.multiply %x, %x : !t",
+           "%y = stablehlo.dot %x, %x : (!t, !t) -> !t",
+           "%s = stablehlo.multiply %x, %x : !t  %y = stablehlo.add %s, %x : "
+           "!t",
+       }) {
+    const std::string text = absl::StrFormat(
+        "!t = tensor<2x2xf16>  func.func @main(%%x: !t) -> !t { %s  return %%y "
+        ": !t }",
+        body);
+    EXPECT_TRUE(IsInconclusive(Judged(text, {x}, {y}), "infinite")) << body;
+    EXPECT_TRUE(IsWrong(Judged(text, {x}, {Must(Tensor::Zeros(kF16, {2, 2}))})))
+        << body;
+  }
+}
+
+TEST(AnyProgram, ARaceIsAnErrorThoughNobodyListensForWarnings) {
+  const Program program = Must(Program::Parse(R"(
+    tt.func public @kernel(%y: !tt.ptr<i32>) {
+      %id = tt.get_program_id x : i32
+      tt.store %y, %id : !tt.ptr<i32>
+      tt.return
+    })"));
+  const Tensor last = Ints(kI32, {1}, {2});
+  EXPECT_TRUE(FailsWith(
+      CheckProgram(program, {last}, {last}, {}, {.grid = {3, 1, 1}}), "race"));
+}
+
+TEST(AnyProgram, StopsInItsFirstRunWhenTheCallerAsks) {
+  const Program program = Must(Program::Parse(R"(
+    func.func @main(%x: f32) -> f32 {
+      %y = arith.addf %x, %x : f32
+      return %y : f32
+    })"));
+  const CheckOptions options{
+      .poll = [] { return absl::CancelledError("enough"); }};
+  EXPECT_TRUE(FailsWith(CheckProgram(program, {Floats(kF32, {}, {1})},
+                                     {Floats(kF32, {}, {2})}, options),
+                        "enough"));
+}
+
+}  // namespace
+}  // namespace mxref::testing
