@@ -4,8 +4,10 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "mxref/numerics/internal/plain_conversion.h"
+#include "mxref/numerics/internal/watched_conversion.h"
 #include "numerics/conversion/converter.h"
 #include "numerics/conversion/steps.h"
 
@@ -25,6 +27,10 @@ void AlignRandomBits(const Tensor& random, std::int64_t begin,
   for (std::int64_t i = 0; i < count; ++i) {
     aligned[i] = std::uint32_t{words[i]} << shift;
   }
+}
+
+absl::Status NeedsRandomBits() {
+  return Invalid("stochastic rounding needs random bits");
 }
 
 }  // namespace
@@ -47,9 +53,7 @@ absl::StatusOr<Tensor> Convert(const Tensor& x, ElementType to,
                                const Policy& policy,
                                const Execution& execution) {
   const ElementType from = x.element_type();
-  if (policy.rounding == Rounding::kStochastic) {
-    return Invalid("stochastic rounding needs random bits");
-  }
+  if (policy.rounding == Rounding::kStochastic) return NeedsRandomBits();
   if (from == to) return x;
   MXREF_ASSIGN_OR_RETURN(Tensor result, Tensor::Uninitialized(to, x.shape()));
   ParallelFor(execution, x.size(), kGrain,
@@ -59,6 +63,37 @@ absl::StatusOr<Tensor> Convert(const Tensor& x, ElementType to,
                                 end - begin, policy, execution.isa);
               });
   return result;
+}
+
+absl::StatusOr<WatchedConversion> ConvertAndFindNan(
+    const Tensor& x, const FloatFormat& to, const Policy& policy,
+    const Execution& execution) {
+  const ElementType from = x.element_type();
+  if (policy.rounding == Rounding::kStochastic) return NeedsRandomBits();
+  MXREF_ASSIGN_OR_RETURN(Tensor result, Tensor::Uninitialized(to, x.shape()));
+  const Tensor& searched = to.has_nan() ? result : x;
+  const ElementType type = searched.element_type();
+  const bool may_have_nan = type.is_float() && type.format().has_nan();
+  std::atomic<bool> found = false;
+  ParallelFor(
+      execution, x.size(), kGrain, [&](std::int64_t begin, std::int64_t end) {
+        constexpr std::int64_t kPiece = 4 * kChunk;
+        Converter converter(from, to, policy, execution.isa);
+        converter.Tabulate(end - begin);
+        const int result_bytes = result.element_type().bytes();
+        for (std::int64_t i = begin; i < end; i += kPiece) {
+          const std::int64_t count = std::min(kPiece, end - i);
+          converter.Run(x.data() + i * from.bytes(),
+                        result.mutable_data() + i * result_bytes, count);
+          if (may_have_nan && !found &&
+              conversion::ContainsNan(type.format(),
+                                      searched.data() + i * type.bytes(), count,
+                                      execution.isa)) {
+            found = true;
+          }
+        }
+      });
+  return WatchedConversion{std::move(result), found};
 }
 
 absl::StatusOr<Tensor> ConvertStochastically(const Tensor& x, FloatFormat to,

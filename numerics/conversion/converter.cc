@@ -43,8 +43,12 @@ bool Converter::AddWidening(const ElementType& from, const FloatFormat& lane,
                             const Policy& policy) {
   if (from == lane) return true;
   if (from.is_float()) return Add(Widening::Plan(from.format(), lane, policy));
-  return lane == kF64 && from.bits() <= 32 &&
-         Add(std::optional(IntegerWidening{from.bytes(), from.is_signed()}));
+  const bool rounds_later = to_ != lane;
+  return lane == kF64 &&
+         (from.bits() <= 32 || rounds_later ||
+          policy.rounding == Rounding::kNearestEven) &&
+         Add(std::optional(
+             IntegerWidening{from.bytes(), from.is_signed(), rounds_later}));
 }
 
 bool Converter::AddNarrowing(const FloatFormat& lane, const FloatFormat& to,
@@ -93,12 +97,14 @@ void Converter::Tabulate(std::int64_t count) {
 
 void Converter::RunSteps(const Buffers& buffers) const {
   ChunkBuffer scratch[2];
-  Buffers current = buffers;
+  const std::byte* source = buffers.source;
   for (int i = 0; i < step_count_; ++i) {
-    current.destination =
+    std::byte* destination =
         i + 1 == step_count_ ? buffers.destination : scratch[i % 2].data;
+    const Buffers current = {source, destination, buffers.count,
+                             buffers.random};
     std::visit([&](const auto& step) { step.Run(isa_, current); }, steps_[i]);
-    current.source = current.destination;
+    source = destination;
   }
 }
 
@@ -112,15 +118,19 @@ void Converter::Run(const void* source, void* destination, std::int64_t count,
     table_->Run({in, out, count});
   } else if (from_ == to_) {
     std::copy_n(in, count * from_.bytes(), out);
-  } else if ((from_.is_integer() || from_.is_bool()) && to_.is_integer()) {
+  } else if ((from_.is_integer() || from_.is_bool()) &&
+             (to_.is_integer() || to_.is_bool())) {
     CastIntegers(in, from_, out, to_, count, isa_);
   } else if (step_count_ == 0) {
     ConvertPlainly(in, from_, out, to_, count, policy_, random);
+  } else if (step_count_ == 1) {
+    std::visit(
+        [&](const auto& step) { step.Run(isa_, {in, out, count, random}); },
+        steps_[0]);
   } else {
-    const std::int64_t chunk = step_count_ == 1 ? count : kChunk;
-    for (std::int64_t i = 0; i < count; i += chunk) {
+    for (std::int64_t i = 0; i < count; i += kChunk) {
       RunSteps({in + i * from_.bytes(), out + i * to_.bytes(),
-                std::min(chunk, count - i),
+                std::min(kChunk, count - i),
                 random == nullptr ? nullptr : random + i});
     }
   }

@@ -1,6 +1,6 @@
 #include "numerics/conversion/integer_cast.h"
 
-#include "mxref/numerics/dispatch.h"
+#include "numerics/conversion/lanes.h"
 
 namespace mxref::conversion {
 namespace {
@@ -39,6 +39,12 @@ void CastIntegers(const std::byte* source, const ElementType& from,
   const std::uint64_t mask = LowBits(to.bits());
   const std::uint64_t sign = SignBit(to, to.bits());
   WithWidth(from.bytes(), [&]<typename From>(From) {
+    if (to.is_bool()) {
+      Map<From, std::uint8_t>(isa, {source, destination, count},
+                              [](From value, std::int64_t)
+                                  MXREF_KERNEL { return value != 0; });
+      return;
+    }
     WithWidth(to.bytes(), [&]<typename To>(To) {
       Dispatch(isa, [=]() MXREF_KERNEL {
         Loop<From, To>(reinterpret_cast<const From*>(source),

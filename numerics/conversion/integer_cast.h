@@ -1,4 +1,4 @@
-// The vector path from an integer or a boolean to an integer.
+// The vector path between integers and booleans.
 
 #ifndef MXREF_NUMERICS_CONVERSION_INTEGER_CAST_H_
 #define MXREF_NUMERICS_CONVERSION_INTEGER_CAST_H_

@@ -1,6 +1,6 @@
 // Scaling conversions. Where f32 holds the operands they run in f64: there the
 // product is exact, and the quotient is so near that it rounds, to a type that
-// f32 holds, as the exact one does.
+// f32 holds, as the exact one does. The usual ones need only f32.
 
 #include <algorithm>
 #include <bit>
@@ -38,6 +38,10 @@ class Chain {
       converters_.emplace_back(last_, last_, Policy{}, isa_);
   }
 
+  void Tabulate(std::int64_t count) {
+    for (Converter& converter : converters_) converter.Tabulate(count);
+  }
+
   void Run(const std::byte* source, std::byte* destination,
            std::int64_t count) const {
     ChunkBuffer scratch[2];
@@ -68,25 +72,38 @@ bool RunsInF64(const ScalingOperation& operation) {
          (fits(operation.to) || host_rounds_alike);
 }
 
+// Of those that run in f64. With a power of two as the scale, f32 rounds only
+// what overflows, or what is so small that the result is zero either way.
+bool RunsInF32(const ScalingOperation& operation) {
+  const FloatFormat& to = operation.to;
+  const int lowest_exact =
+      kF32.quantum_exponent() + operation.from.mantissa_bits;
+  return operation.policy == Policy{} &&
+         (operation.scale == kF8E8M0FNU || operation.casts_scale()) &&
+         (to == kF32 || (to != kF64 && to.has_zero && to.has_sign &&
+                         lowest_exact < to.quantum_exponent() - 1));
+}
+
 // Chooses the sign of a NaN itself, since CPUs differ in that.
-template <bool kDivides>
+template <typename Bits, bool kDivides>
 void Combine(const std::byte* x, const std::byte* scale, std::byte* result,
              std::int64_t count, Isa isa) {
-  using L = conversion::Lane<std::uint64_t>;
-  conversion::Map<std::uint64_t, std::uint64_t>(
-      isa, {x, result, count},
-      [scale](std::uint64_t bits, std::int64_t i) MXREF_KERNEL {
-        double factor = 0;
-        std::memcpy(&factor, scale + i * sizeof factor, sizeof factor);
-        const auto value = std::bit_cast<double>(bits);
-        const auto combined = std::bit_cast<std::uint64_t>(
-            kDivides ? value / factor : value * factor);
-        const std::uint64_t nan =
-            (bits & ~L::kSign) > L::kInfinity ? bits : L::kNan;
+  using L = conversion::Lane<Bits>;
+  using Real = typename L::Real;
+  conversion::Map<Bits, Bits>(
+      isa, {x, result, count}, [scale](Bits bits, std::int64_t i) MXREF_KERNEL {
+        const auto factor = conversion::LoadAt<Real>(scale, i);
+        const auto value = std::bit_cast<Real>(bits);
+        const auto combined =
+            std::bit_cast<Bits>(kDivides ? value / factor : value * factor);
+        const Bits nan = (bits & ~L::kSign) > L::kInfinity
+                             ? (bits & L::kSign) | L::kNan
+                             : L::kNan;
         return (combined & ~L::kSign) > L::kInfinity ? nan : combined;
       });
 }
 
+template <typename Bits>
 class VectorScaling {
  public:
   VectorScaling(const ScalingOperation& operation, Isa isa)
@@ -94,29 +111,31 @@ class VectorScaling {
         isa_(isa),
         operand_(operation.from, isa),
         scale_(operation.scale, isa),
-        result_(kF64, isa) {
+        result_(kLane, isa) {
     if (operation.casts_scale()) {
       scale_.Then(kF8E8M0FNU, operation.ScaleCastPolicy());
     }
     if (operation.policy.scaling == Scaling::kExact) {
-      operand_.Then(kF64, operation.policy);
-      scale_.Then(kF64, operation.policy);
+      operand_.Then(kLane, operation.policy);
+      scale_.Then(kLane, operation.policy);
       result_.Then(operation.to, operation.policy);
     } else {
       Policy arithmetic = operation.ArithmeticPolicy();
       arithmetic.via = Via::kDirect;
       for (Chain* chain : {&operand_, &scale_}) {
         chain->Then(operation.wide(), operation.WideningPolicy())
-            .Then(kF64, arithmetic);
+            .Then(kLane, arithmetic);
       }
       result_.Then(operation.wide(), arithmetic)
           .Then(operation.to, operation.NarrowingPolicy());
     }
+    operand_.Finish();
     result_.Finish();
   }
 
   void Run(const Tensor& x, const Tensor& scale, Tensor& result,
-           std::int64_t begin, std::int64_t end) const {
+           std::int64_t begin, std::int64_t end) && {
+    if (x.rank() != 0) operand_.Tabulate(end - begin);
     ChunkBuffer operands;
     ChunkBuffer factors;
     ChunkBuffer combined;
@@ -125,8 +144,9 @@ class VectorScaling {
       if (x.rank() != 0 || i == begin) Load(operand_, x, i, count, operands);
       if (scale.rank() != 0 || i == begin)
         Load(scale_, scale, i, count, factors);
-      (divides_ ? Combine<true> : Combine<false>)(operands.data, factors.data,
-                                                  combined.data, count, isa_);
+      (divides_ ? Combine<Bits, true>
+                : Combine<Bits, false>)(operands.data, factors.data,
+                                        combined.data, count, isa_);
       result_.Run(combined.data,
                   result.mutable_data() + i * result.element_type().bytes(),
                   count);
@@ -134,6 +154,8 @@ class VectorScaling {
   }
 
  private:
+  static constexpr FloatFormat kLane = conversion::Lane<Bits>::kFormat;
+
   static void Load(const Chain& chain, const Tensor& tensor, std::int64_t begin,
                    std::int64_t count, ChunkBuffer& buffer) {
     if (tensor.rank() != 0) {
@@ -143,8 +165,7 @@ class VectorScaling {
     }
     chain.Run(tensor.data(), buffer.data, 1);
     for (std::int64_t i = 1; i < count; ++i) {
-      std::memcpy(buffer.data + i * sizeof(double), buffer.data,
-                  sizeof(double));
+      std::memcpy(buffer.data + i * sizeof(Bits), buffer.data, sizeof(Bits));
     }
   }
 
@@ -182,8 +203,11 @@ absl::StatusOr<Tensor> Scale(bool divides, const Tensor& x, const Tensor& scale,
       [&](std::int64_t begin, std::int64_t end) {
         if (end - begin >= 2 * conversion::kMinVectorCount &&
             RunsInF64(operation)) {
-          VectorScaling(operation, execution.isa)
-              .Run(x, scale, result, begin, end);
+          conversion::WithLaneType(
+              RunsInF32(operation) ? 4 : 8, [&]<typename Bits>(Bits) {
+                VectorScaling<Bits>(operation, execution.isa)
+                    .Run(x, scale, result, begin, end);
+              });
           return;
         }
         for (std::int64_t i = begin; i < end; ++i) {

@@ -110,12 +110,15 @@ struct ScaleNarrowing {
   std::uint32_t infinity;
 };
 
-// From booleans or integers of up to 32 bits to f64.
+// From booleans or integers to f64.
 struct IntegerWidening {
   void Run(Isa isa, const Buffers& buffers) const;
 
   int source_bytes;
   bool is_signed;
+  // An integer that f64 may not hold is rounded to odd, at 43 bits or more, for
+  // a later step to round. Otherwise it is rounded to nearest even.
+  bool rounds_later;
 };
 
 // From f64 to integers that i32 holds: toward zero, saturating.

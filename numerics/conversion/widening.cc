@@ -1,4 +1,4 @@
-// The steps that read codes without rounding them.
+// The steps that read codes into a lane.
 
 #include <bit>
 #include <cmath>
@@ -60,6 +60,21 @@ void RunThroughF32(const Widening& step, Isa isa, const Buffers& buffers) {
       isa, buffers, [step](Code code, std::int64_t) MXREF_KERNEL {
         const double value = std::bit_cast<float>(kWiden(step, code));
         return std::bit_cast<std::uint64_t>(value);
+      });
+}
+
+template <typename Integer>
+void WidenLongIntegers(const IntegerWidening& step, Isa isa,
+                       const Buffers& buffers) {
+  constexpr std::uint64_t kExact = std::uint64_t{1} << 53;
+  constexpr std::uint64_t kLowest = std::is_signed_v<Integer> ? -kExact : 0;
+  const std::uint64_t excess = step.rounds_later ? LowBits(64 - 53) : 0;
+  Map<std::uint64_t, std::uint64_t>(
+      isa, buffers, [excess](std::uint64_t bits, std::int64_t) MXREF_KERNEL {
+        const std::uint64_t odd = (bits | ((bits & excess) + excess)) & ~excess;
+        const auto value = static_cast<Integer>(
+            bits - kLowest <= kExact - kLowest ? bits : odd);
+        return std::bit_cast<std::uint64_t>(static_cast<double>(value));
       });
 }
 
@@ -142,6 +157,11 @@ void Widening::Run(Isa isa, const Buffers& buffers) const {
 }
 
 void IntegerWidening::Run(Isa isa, const Buffers& buffers) const {
+  if (source_bytes == sizeof(std::int64_t)) {
+    (is_signed ? WidenLongIntegers<std::int64_t>
+               : WidenLongIntegers<std::uint64_t>)(*this, isa, buffers);
+    return;
+  }
   WithCodeType(source_bytes, [&]<typename Code>(Code) {
     // An unsigned value is read as a signed one, less half of its range.
     const Code flip = is_signed ? 0 : Code{1} << (8 * sizeof(Code) - 1);

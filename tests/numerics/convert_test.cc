@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "mxref/numerics/internal/plain_conversion.h"
+#include "mxref/numerics/internal/watched_conversion.h"
 #include "mxref/numerics/rounding.h"
 #include "mxref/numerics/semantics.h"
 #include "numerics/conversion/converter.h"
@@ -286,11 +287,57 @@ TEST(Convert, EqualsThePlainLoopToAndFromIntegers) {
   }
 }
 
+TEST(Convert, RoundsLongIntegersOnce) {
+  // Each is a tie of some format, or next to one.
+  std::vector<std::int64_t> values;
+  for (int top = 24; top < 64; ++top) {
+    for (const int gap : {1, 3, 8, 11, 24, 53}) {
+      const std::uint64_t power = std::uint64_t{1} << top;
+      for (const std::uint64_t tie :
+           {power + (power >> gap), power + 3 * (power >> gap)}) {
+        for (const std::uint64_t near : {tie - 1, tie, tie + 1}) {
+          values.push_back(static_cast<std::int64_t>(near));
+          values.push_back(static_cast<std::int64_t>(0 - near));
+        }
+      }
+    }
+  }
+  for (const ElementType from : {kI64, kU64, ElementType::Signed(57)}) {
+    const Tensor x = Ints(from, {std::ssize(values)}, values);
+    for (const ElementType to : {kF64, kF32, kBF16, kF16, kF8E8M0FNU}) {
+      for (const Policy& policy : ManyPolicies(0)) {
+        const Tensor plain = ConvertPlainly(x, to, policy);
+        for (const Isa isa : SupportedIsas()) {
+          ASSERT_TRUE(Identical(Must(Convert(x, to, policy, {1, isa})), plain))
+              << from.name() << " to " << to.name();
+        }
+      }
+    }
+  }
+}
+
 TEST(Convert, SplitsLargeTensorsAmongThreads) {
   const Tensor x = RandomCodes(kBF16, {3, 70001}, 5);
   const Tensor expected = ConvertPlainly(x, kF8E5M2, {});
   for (const Execution& execution : AllExecutions()) {
     EXPECT_TRUE(Identical(Must(Convert(x, kF8E5M2, {}, execution)), expected));
+  }
+}
+
+TEST(ConvertAndFindNan, LooksAtTheResultUnlessThatCanHaveNone) {
+  constexpr int kCount = 140001;
+  for (const int at : {0, 4095, 70000, kCount - 1}) {
+    for (const double value : {1.0, 1000.0, kNan}) {
+      Tensor x = Must(Tensor::Zeros(kF32, {kCount}));
+      x.SetDouble(at, value);
+      for (const FloatFormat& to : {kF8E4M3FN, kF4E2M1FN}) {
+        const WatchedConversion converted =
+            Must(ConvertAndFindNan(x, to, {}, {.threads = 2}));
+        EXPECT_TRUE(Identical(converted.result, Must(Convert(x, to))));
+        EXPECT_EQ(converted.has_nan,
+                  std::isnan(value) || (value > 464 && to.has_nan()));
+      }
+    }
   }
 }
 
@@ -413,6 +460,29 @@ void ExpectScalingEqualsPlain(const ScalingOperation& operation,
                   expected))
         << x.type().ToString() << ", " << scale.type().ToString();
   }
+}
+
+// The lowest scales make products that f32 rounds, and the highest overflow it.
+TEST(Scaling, EqualsThePlainLoopOnEveryCodeAtTheExtremeScales) {
+  for (const FloatFormat& from :
+       {kF4E2M1FN, kF8E4M3FN, kF8E5M2FNUZ, kF8E8M0FNU, kBF16, kF16}) {
+    constexpr std::uint64_t kScales[] = {0, 1, 9, 127, 240, 254, 255};
+    const bool is_byte = from.bits() <= 8;
+    Tensor x = Must(Tensor::Uninitialized(from, {is_byte ? 256 * 7 : 65536}));
+    Tensor scale = Must(Tensor::Uninitialized(kF8E8M0FNU, x.shape()));
+    for (int i = 0; i < x.size(); ++i) {
+      x.SetCode(i, i);
+      scale.SetCode(i, kScales[i % 7]);
+    }
+    for (const FloatFormat& to : {kF32, kTF32, kBF16, kF8E4M3FN}) {
+      for (const bool divides : {false, true}) {
+        ExpectScalingEqualsPlain({divides, from, kF8E8M0FNU, to, {}}, x, scale);
+      }
+    }
+  }
+  ExpectScalingEqualsPlain({false, kF32, kF32, kF32, {}},
+                           RandomCodes(kF32, {5000}, 1),
+                           RandomCodes(kF32, {5000}, 2));
 }
 
 TEST(Scaling, EqualsThePlainLoop) {

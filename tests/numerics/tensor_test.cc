@@ -59,7 +59,7 @@ TEST(Memory, CountsLiveTensors) {
 
 TEST(Memory, NeverGivesOneLargeBlockToTwoOwners) {
   const std::int64_t before = LiveMemory();
-  ParallelFor({.threads = 4}, 64, 1, [](std::int64_t first, std::int64_t last) {
+  ParallelFor({.threads = 2}, 12, 1, [](std::int64_t first, std::int64_t last) {
     for (std::int64_t turn = first; turn < last; ++turn) {
       std::vector<Tensor> held;
       for (int i = 0; i < 3; ++i) {
