@@ -1,8 +1,13 @@
 // Running reductions, in time that is linear in their length.
 
+#include <algorithm>
+#include <bit>
+#include <cstddef>
 #include <cstdint>
 #include <utility>
 
+#include "mxref/numerics/convert.h"
+#include "mxref/numerics/format_order.h"
 #include "mxref/numerics/movement.h"
 #include "mxref/numerics/reduce.h"
 #include "mxref/numerics/rounding.h"
@@ -10,6 +15,55 @@
 
 namespace mxref {
 namespace {
+
+// What rounding left out of `sum`, which is a + b. NaN if that is not finite.
+double ErrorOfSum(double a, double b, double sum) {
+  const double part_of_b = sum - a;
+  return (a - (sum - part_of_b)) + (b - part_of_b);
+}
+
+// Gives high + low rounded to odd, so that it can be rounded once more.
+double SumToOdd(double high, double low) {
+  const double sum = high + low;
+  const double error = ErrorOfSum(high, low, sum);
+  const std::uint64_t is_inexact = error != 0 ? 1 : 0;
+  const std::uint64_t went_outward = (error < 0) != (sum < 0) ? is_inexact : 0;
+  return std::bit_cast<double>(
+      (std::bit_cast<std::uint64_t>(sum) - went_outward) | is_inexact);
+}
+
+// One row under the default policy, with the sum kept in two f64. Fails as soon
+// as they cannot hold it exactly.
+bool TryRunningSumInF64(const Tensor& x, std::int64_t row, double initial,
+                        Isa isa, Tensor& result) {
+  constexpr std::int64_t kChunk = 1024;
+  const ElementType type = x.element_type();
+  const bool rounds_again = type != kF64;
+  const std::int64_t end = (row + 1) * x.shape().back();
+  double values[kChunk];
+  auto* bytes = reinterpret_cast<std::byte*>(values);
+  double high = initial;
+  double low = 0;
+  for (std::int64_t at = row * x.shape().back(); at < end; at += kChunk) {
+    const std::int64_t count = std::min(kChunk, end - at);
+    ConvertElements(x.data() + at * type.bytes(), type, bytes, kF64, count, {},
+                    isa);
+    for (std::int64_t i = 0; i < count; ++i) {
+      const double next_high = high + values[i];
+      const double error = ErrorOfSum(high, values[i], next_high);
+      const double next_low = low + error;
+      if (ErrorOfSum(low, error, next_low) != 0) return false;
+      high = next_high;
+      low = next_low;
+      // A zero is added as -0, which keeps the sign of a sum of negative zeros.
+      const double addend = -(0 - low);
+      values[i] = rounds_again ? SumToOdd(high, addend) : high + addend;
+    }
+    ConvertElements(bytes, kF64, result.mutable_data() + at * type.bytes(),
+                    type, count, {}, isa);
+  }
+  return true;
+}
 
 // Each part of a complex number is a sum of its own.
 absl::StatusOr<Tensor> RunningSums(const Tensor& x, const Tensor& initial,
@@ -20,6 +74,8 @@ absl::StatusOr<Tensor> RunningSums(const Tensor& x, const Tensor& initial,
   const FloatFormat format = x.element_type().format();
   const std::int64_t parts = x.part_count() / x.size();
   const std::int64_t length = x.shape().back();
+  const bool may_use_f64 = parts == 1 && policy == Policy{} &&
+                           (format == kF64 || Holds(kF32, format));
   const auto add = [&](LongAccumulator& sum, std::uint64_t code) {
     const Unrounded term = Decode(format, code, policy);
     sum.AddProduct(
@@ -30,8 +86,14 @@ absl::StatusOr<Tensor> RunningSums(const Tensor& x, const Tensor& initial,
               [&](std::int64_t begin, std::int64_t end) {
                 LongAccumulator sum(policy.rounding);
                 for (std::int64_t line = begin; line < end; ++line) {
+                  const std::int64_t start = line % initial.part_count();
+                  if (may_use_f64 &&
+                      TryRunningSumInF64(x, line, initial.GetDouble(start),
+                                         execution.isa, result)) {
+                    continue;
+                  }
                   sum.Clear();
-                  add(sum, initial.GetCode(line % initial.part_count()));
+                  add(sum, initial.GetCode(start));
                   std::int64_t at =
                       line / parts * length * parts + line % parts;
                   for (std::int64_t i = 0; i < length; ++i, at += parts) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <random>
 #include <vector>
 
 #include "mxref/numerics/contraction.h"
@@ -127,6 +128,33 @@ TEST(Scan, EachElementIsTheReductionOfItsPrefix) {
       ASSERT_TRUE(SameBits(Must(Read(all, {{3}, {length}, i})),
                            Must(Reduce(op, prefix, initial, {1}, policy))))
           << ElementwiseName(op) << ", seed " << seed << ", element " << i;
+    }
+  }
+}
+
+// Here no subnormal arises, so flushing only chooses the long accumulator.
+TEST(Scan, SumsInF64EqualTheLongAccumulators) {
+  constexpr std::int64_t kLength = 2500;
+  std::mt19937_64 random(1);
+  for (const ElementType type : {kF64, kF32, kBF16}) {
+    // Powers of two make ties, which only the sum's last bits break.
+    for (const int binades : {4, 30, 60, 90, 130}) {
+      std::vector<double> values(2 * kLength, -0.0);
+      for (std::int64_t i = 3; i < std::ssize(values); ++i) {
+        values[i] = random() % 3 == 0
+                        ? -values[i - 1]
+                        : std::ldexp(random() % 2 == 0 ? 1 : -1,
+                                     static_cast<int>(random() % binades) - 60);
+      }
+      const Tensor x = Floats(type, {2, kLength}, values);
+      const Tensor initial = Floats(type, {2}, {-0.0, 1});
+      const Tensor expected = Must(Scan(Elementwise::kAdd, x, initial,
+                                        {.subnormals = Subnormals::kFlush}));
+      for (const Execution& execution : AllExecutions()) {
+        EXPECT_TRUE(SameBits(
+            Must(Scan(Elementwise::kAdd, x, initial, {}, execution)), expected))
+            << type.name() << " over " << binades << " binades";
+      }
     }
   }
 }
