@@ -105,6 +105,7 @@ class Evaluator {
         if (const absl::Status status = RunStep(call); !status.ok()) {
           return Locate(status, *step.operation);
         }
+        for (const ir::ValueId id : step.releases) frame_.values[id] = {};
         if (call.ends_block_) {
           values = std::move(call.results_);
           next = call.next_block_;
@@ -132,7 +133,6 @@ class Evaluator {
            TensorsAmong(call.results_)}));
     }
     MXREF_RETURN_IF_ERROR(Bind("result", operation.results, call.results_));
-    for (const ir::ValueId id : call.step_.releases) frame_.values[id] = {};
     return absl::OkStatus();
   }
 

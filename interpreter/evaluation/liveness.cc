@@ -65,6 +65,13 @@ void MarkLastUses(RegionPlan& region) {
         step.consumes[i] = unseen.erase(operands[i]) != 0;
       }
     }
+    // A loop's condition is given buffers that it never reads. If it held on to
+    // them, each store in the body would copy one.
+    for (const ir::ValueId id : block.block->arguments) {
+      if (unseen.erase(id) != 0 && !block.steps.empty()) {
+        block.steps[0].releases.push_back(id);
+      }
+    }
   }
 }
 

@@ -1,7 +1,9 @@
 #include "interpreter/front_ends/hlo/translator.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
+#include <vector>
 
 #include "interpreter/front_ends/front_end.h"
 
@@ -21,6 +23,21 @@ absl::Status CheckSame(std::string_view what, const HloShape& written,
   if (written.ToType() == actual.ToType()) return absl::OkStatus();
   return Invalid("%s is written as %s, but is %s", what,
                  written.ToType().ToString(), actual.ToType().ToString());
+}
+
+// While a loop's tuple lives, each store to one of its members has to copy
+// that.
+void UnpackArgumentsFirst(ir::Block& block) {
+  std::vector<ir::Operation> first;
+  std::vector<ir::Operation> rest;
+  for (ir::Operation& op : block.operations) {
+    const bool unpacks =
+        op.name == "stablehlo.get_tuple_element" &&
+        std::ranges::count(block.arguments, op.operands[0]) != 0;
+    (unpacks ? first : rest).push_back(std::move(op));
+  }
+  std::ranges::move(rest, std::back_inserter(first));
+  block.operations = std::move(first);
 }
 
 }  // namespace
@@ -55,6 +72,7 @@ void Translator::AddFunction(const Computation& computation) {
   if (!status_.ok()) return;
   block.operations.push_back({"func.return", function.location, {root}});
   JoinShardMaps(block);
+  UnpackArgumentsFirst(block);
   function.result_types = {function.value_types[root]};
   if (computation.result) {
     status_.Update(CheckSame("the result", *computation.result, shapes_[root]));
