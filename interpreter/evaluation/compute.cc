@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "mxref/numerics/convert.h"
+
 namespace mxref::interpreter {
 namespace {
 
@@ -211,11 +213,16 @@ absl::StatusOr<std::vector<std::int64_t>> Compute::FetchInts(
   }
   MXREF_RETURN_IF_ERROR(backend_.Fetch(x));
   std::vector<std::int64_t> values(x.size());
-  for (std::int64_t i = 0; i < x.size(); ++i) {
-    values[i] = x.GetInt(i);
-    if (type.is_unsigned() && values[i] < 0) {
-      values[i] = std::numeric_limits<std::int64_t>::max();
-    }
+  if (x.size() == 1) {
+    values[0] = x.GetInt(0);
+  } else {
+    ConvertElements(x.data(), type, reinterpret_cast<std::byte*>(values.data()),
+                    kI64, x.size());
+  }
+  if (type == kU64) {
+    std::ranges::replace_if(
+        values, [](std::int64_t value) { return value < 0; },
+        std::numeric_limits<std::int64_t>::max());
   }
   return values;
 }

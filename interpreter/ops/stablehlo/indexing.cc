@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <numeric>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -143,12 +143,15 @@ class Locator {
 
   // The sum of each index times its step.
   static Result Ramp(const Shape& shape, const Strides& steps) {
-    MXREF_ASSIGN_OR_RETURN(Tensor ramp, Tensor::Uninitialized(kI64, shape));
-    Index at(shape.size());
-    for (std::int64_t& sum : ramp.mutable_span<std::int64_t>()) {
-      sum = std::inner_product(at.begin(), at.end(), steps.begin(),
-                               std::int64_t{0});
-      NextIndex(at, shape);
+    MXREF_ASSIGN_OR_RETURN(Tensor ramp, Tensor::Zeros(kI64, shape));
+    const std::span<std::int64_t> sums = ramp.mutable_span<std::int64_t>();
+    // Each axis repeats what the later ones have filled in.
+    std::int64_t filled = sums.empty() ? 0 : 1;
+    for (std::size_t axis = shape.size(); axis-- > 0; filled *= shape[axis]) {
+      const std::int64_t end = filled * shape[axis];
+      for (std::int64_t i = filled; i < end; ++i) {
+        sums[i] = sums[i - filled] + steps[axis];
+      }
     }
     return ramp;
   }

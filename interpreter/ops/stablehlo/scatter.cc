@@ -6,6 +6,7 @@
 #include <map>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "interpreter/ops/reduction.h"
 
@@ -18,56 +19,92 @@ using Ints = std::span<const std::int64_t>;
 struct Round {
   Tensor targets;  // [elements]
   Tensor sources;  // [elements, updates of each]
-  std::int64_t filled = 0;
 };
 
-// The numbers of the updates that land, by position and then by number.
-Result SortUpdates(Ints positions) {
-  const auto lands = [](std::int64_t position) { return position >= 0; };
+// Gives each position a number, in their order, from a range that is at most a
+// few times as long as their list.
+class Slots {
+ public:
+  static absl::StatusOr<Slots> Of(const Tensor& positions) {
+    Slots slots;
+    slots.count_ = 1 + std::ranges::max(positions.span<std::int64_t>());
+    if (slots.count_ <= 8 * positions.size()) return slots;
+    MXREF_ASSIGN_OR_RETURN(slots.sorted_, positions.Clone());
+    const auto all = slots.sorted_.mutable_span<std::int64_t>();
+    std::ranges::sort(all);
+    slots.distinct_ = Ints(all.begin(), std::unique(all.begin(), all.end()));
+    slots.count_ = std::ssize(slots.distinct_);
+    return slots;
+  }
+
+  std::int64_t count() const { return count_; }
+  std::int64_t SlotOf(std::int64_t position) const {
+    if (distinct_.empty()) return position;
+    return std::ranges::lower_bound(distinct_, position) - distinct_.begin();
+  }
+  std::int64_t PositionOf(std::int64_t slot) const {
+    return distinct_.empty() ? slot : distinct_[slot];
+  }
+
+ private:
+  std::int64_t count_ = 0;
+  Tensor sorted_;
+  Ints distinct_;  // In `sorted_`. Empty if each position is its own slot.
+};
+
+// By a counting sort, so that each element's updates stay in their order.
+absl::StatusOr<std::vector<Round>> MakeRounds(const Tensor& positions) {
+  std::vector<Round> rounds;
+  if (positions.size() == 0) return rounds;
+  MXREF_ASSIGN_OR_RETURN(const Slots slots, Slots::Of(positions));
+  const auto for_each_update =
+      [&, all = positions.span<std::int64_t>()](auto visit) {
+        for (std::int64_t i = 0; i < std::ssize(all); ++i) {
+          if (all[i] >= 0) visit(i, slots.SlotOf(all[i]));
+        }
+      };
+  // First how many updates each slot has, and then where its next one goes.
   MXREF_ASSIGN_OR_RETURN(
-      Tensor sorted,
-      Tensor::Uninitialized(kI64, {std::ranges::count_if(positions, lands)}));
+      Tensor tallies,
+      Tensor::Zeros(kI64, {std::max<std::int64_t>(slots.count(), 0)}));
+  const std::span<std::int64_t> cursors = tallies.mutable_span<std::int64_t>();
+  for_each_update([&](std::int64_t, std::int64_t slot) { ++cursors[slot]; });
+
+  struct Place {
+    std::int64_t elements = 0;
+    std::int64_t* next_target = nullptr;
+    std::int64_t next_source = 0;
+  };
+  std::map<std::int64_t, Place> places;  // Of each round, by its length.
+  for (const std::int64_t length : cursors) {
+    if (length > 0) ++places[length].elements;
+  }
+  std::vector<View> sources;
+  std::int64_t total = 0;
+  for (auto& [length, place] : places) {
+    Tensor& targets = rounds.emplace_back().targets;
+    MXREF_ASSIGN_OR_RETURN(targets,
+                           Tensor::Uninitialized(kI64, {place.elements}));
+    place.next_target = targets.mutable_span<std::int64_t>().data();
+    place.next_source = total;
+    sources.push_back({{place.elements, length}, {length, 1}, total});
+    total += place.elements * length;
+  }
+  for (std::int64_t slot = 0; slot < std::ssize(cursors); ++slot) {
+    if (cursors[slot] == 0) continue;
+    Place& place = places[cursors[slot]];
+    *place.next_target++ = slots.PositionOf(slot);
+    place.next_source += std::exchange(cursors[slot], place.next_source);
+  }
+
+  MXREF_ASSIGN_OR_RETURN(Tensor sorted, Tensor::Uninitialized(kI64, {total}));
   const std::span<std::int64_t> order = sorted.mutable_span<std::int64_t>();
-  auto next = order.begin();
-  for (std::int64_t i = 0; i < std::ssize(positions); ++i) {
-    if (lands(positions[i])) *next++ = i;
+  for_each_update(
+      [&](std::int64_t i, std::int64_t slot) { order[cursors[slot]++] = i; });
+  for (std::size_t i = 0; i < rounds.size(); ++i) {
+    MXREF_ASSIGN_OR_RETURN(rounds[i].sources,
+                           Read(sorted, sources[i], {.threads = 1}));
   }
-  const auto key = [&](std::int64_t i) { return std::pair(positions[i], i); };
-  if (!std::ranges::is_sorted(order, {}, key)) {
-    std::ranges::sort(order, {}, key);
-  }
-  return sorted;
-}
-
-// Calls `visit` with each run of updates that share a position.
-template <typename Visit>
-void ForEachRun(Ints order, Ints positions, Visit visit) {
-  for (std::size_t begin = 0, end = 0; begin < order.size(); begin = end) {
-    const std::int64_t position = positions[order[begin]];
-    while (end < order.size() && positions[order[end]] == position) ++end;
-    visit(order.subspan(begin, end - begin));
-  }
-}
-
-absl::StatusOr<std::map<std::int64_t, Round>> MakeRounds(Ints positions) {
-  MXREF_ASSIGN_OR_RETURN(const Tensor sorted, SortUpdates(positions));
-  const Ints order = sorted.span<std::int64_t>();
-  std::map<std::int64_t, std::int64_t> counts;
-  ForEachRun(order, positions, [&](Ints run) { ++counts[std::ssize(run)]; });
-  std::map<std::int64_t, Round> rounds;
-  for (const auto& [length, count] : counts) {
-    MXREF_ASSIGN_OR_RETURN(rounds[length].targets,
-                           Tensor::Uninitialized(kI64, {count}));
-    MXREF_ASSIGN_OR_RETURN(rounds[length].sources,
-                           Tensor::Uninitialized(kI64, {count, length}));
-  }
-  ForEachRun(order, positions, [&](Ints run) {
-    Round& round = rounds[std::ssize(run)];
-    const std::int64_t row = round.filled++;
-    round.targets.mutable_span<std::int64_t>()[row] = positions[run[0]];
-    std::ranges::copy(run, round.sources.mutable_span<std::int64_t>().begin() +
-                               row * std::ssize(run));
-  });
   return rounds;
 }
 
@@ -103,9 +140,9 @@ absl::StatusOr<Tensors> CombineAt(Call& call, int region, Tensors destinations,
     return destinations;
   }
   MXREF_RETURN_IF_ERROR(call.backend().Fetch(positions));
-  MXREF_ASSIGN_OR_RETURN(const auto rounds,
-                         MakeRounds(positions.span<std::int64_t>()));
-  for (const auto& [length, round] : rounds) {
+  MXREF_ASSIGN_OR_RETURN(const std::vector<Round> rounds,
+                         MakeRounds(positions));
+  for (const Round& round : rounds) {
     Reduction reduction = {{}, {}, {1}};
     reduction.region = region;
     MXREF_ASSIGN_OR_RETURN(reduction.inputs,
