@@ -17,6 +17,7 @@
 #include "mxref/numerics/convert.h"
 #include "mxref/numerics/cpu_backend.h"
 #include "mxref/numerics/internal/polling_backend.h"
+#include "mxref/numerics/internal/watched_conversion.h"
 #include "mxref/numerics/packing.h"
 #include "mxref/workflows/check_program.h"
 #include "mxref/workflows/compare_files.h"
@@ -104,11 +105,16 @@ absl::StatusOr<bool> HasNan(const Tensor& x, const Settings& settings) {
   return any.GetCode(0) != 0;
 }
 
-// Of values that a conversion lost in silence. An infinity speaks for itself.
+// An infinity speaks for itself.
+bool LosesInSilence(const ElementType& to) {
+  return to.is_float() && !to.format().has_infinity();
+}
+
+// Of values that a conversion lost in silence.
 absl::Status WarnOfLosses(const Tensor& x, const Tensor& result,
                           Settings& settings) {
   const ElementType& to = result.element_type();
-  if (!to.is_float() || to.format().has_infinity()) return absl::OkStatus();
+  if (!LosesInSilence(to)) return absl::OkStatus();
   const bool keeps_nan = to.format().has_nan();
   // Looking for a NaN first is the quick way, and leaves both on their card.
   if (keeps_nan || x.element_type().is_float()) {
@@ -315,6 +321,14 @@ absl::StatusOr<Tensor> ConvertTo(const Tensor& x, ElementType to,
       settings.run.semantics.ForConversion(x.element_type(), to);
   if (random_bits && !to.is_float()) {
     return Invalid("stochastic rounding gives floats, not %s", to.name());
+  }
+  if (!settings.card && !random_bits && LosesInSilence(to)) {
+    MXREF_ASSIGN_OR_RETURN(
+        WatchedConversion converted,
+        ConvertAndFindNan(x, to.format(), policy, settings.execution));
+    if (converted.has_nan)
+      MXREF_RETURN_IF_ERROR(WarnOfLosses(x, converted.result, settings));
+    return std::move(converted.result);
   }
   MXREF_ASSIGN_OR_RETURN(const auto backend, BackendOf(settings));
   if (random_bits) {

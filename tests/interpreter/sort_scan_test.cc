@@ -1,6 +1,7 @@
-// Sorts, scans and scatters, against plain loops.
+// Sorts, scans, scatters and loops, against plain loops.
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <numeric>
 #include <random>
@@ -9,6 +10,7 @@
 
 #include "absl/strings/substitute.h"
 #include "mxref/numerics/cpu_backend.h"
+#include "mxref/numerics/memory.h"
 #include "tests/interpreter/evaluate.h"
 
 namespace mxref::testing {
@@ -27,8 +29,9 @@ class FetchCounter : public CpuBackend {
 // Evaluate, where nothing but the results may be fetched.
 Rows WithoutBranches(const std::string& program, std::vector<Tensor> inputs) {
   FetchCounter backend;
-  Rows rows = Evaluate(program, std::move(inputs), {.backend = &backend});
+  Rows rows = Evaluate(program, inputs, {.backend = &backend});
   EXPECT_EQ(backend.fetches, std::ssize(rows));
+  EXPECT_EQ(Evaluate(program, std::move(inputs)), rows) << "in a plain run";
   return rows;
 }
 
@@ -97,6 +100,63 @@ TEST(Sort, GivesAPermutationWithoutAnOrder) {
   EXPECT_EQ(moved, Counting(222));
 }
 
+TEST(Sort, APlainRunGivesTheNetworksBits) {
+  const auto compare = [](const std::string& how) {
+    return "%p = stablehlo.compare " + how + " : (!S, !S) -> tensor<i1>";
+  };
+  const std::string squares =
+      "%e = stablehlo.multiply %a, %a : !S\n%f = stablehlo.multiply %b, %b : "
+      "!S\n"
+      "%g = stablehlo.multiply %a, %b : !S\n";
+  const std::string comparators[] = {compare("LT, %a, %b"),
+                                     compare("GE, %a, %b"),
+                                     compare("GT, %b, %a"),
+                                     compare("NE, %a, %b"),
+                                     compare("LT, %a, %a"),
+                                     compare("LT, %a, %b, TOTALORDER"),
+                                     compare("LE, %b, %a, TOTALORDER"),
+                                     squares + compare("GT, %e, %f"),
+                                     squares + compare("LT, %e, %b"),
+                                     squares + compare("LT, %g, %f")};
+  const Shape shape = {2, 90, 3};
+  const Tensor order = Floats(kI16, shape, Counting(540));
+  for (const char* name :
+       {"f64", "f32", "bf16", "f8E4M3FN", "f8E5M2FNUZ", "f8E8M0FNU", "f4E2M1FN",
+        "i64", "ui64", "i4", "ui8", "i1"}) {
+    const ElementType type = Must(ElementType::Parse(name));
+    const Tensor any = RandomCodes(type, shape, 1);
+    Tensor numbers = Must(any.Clone());
+    for (int i = 0; type.is_float() && i < 540; ++i) {
+      if (i % 7 == 0 || std::isnan(any.GetDouble(i))) {
+        numbers.SetDouble(i, i % 2 == 0 ? 0.0 : -0.0);
+      }
+    }
+    for (const std::string& comparator : comparators) {
+      const Program program =
+          Must(Program::Parse(absl::Substitute(R"(
+      !S = tensor<$0>
+      !K = tensor<2x90x3x$0>
+      !V = tensor<2x90x3xi16>
+      func.func @main(%x: !K, %i: !V) -> !V {
+        %r:2 = "stablehlo.sort"(%x, %i) ({
+        ^bb0(%a: !S, %b: !S, %c: tensor<i16>, %d: tensor<i16>):
+          $1
+          stablehlo.return %p : tensor<i1>
+        }) {dimension = 1} : (!K, !V) -> (!K, !V)
+        return %r#1 : !V
+      })",
+                                               name, comparator)));
+      for (const Tensor& x : {any, numbers}) {
+        FetchCounter follower;
+        EXPECT_TRUE(
+            SameBits(Must(program.Run({x, order}))[0],
+                     Must(program.Run({x, order}, {.backend = &follower}))[0]))
+            << name << ": " << comparator;
+      }
+    }
+  }
+}
+
 TEST(Sort, TopKTakesTheEarlierOfEquals) {
   for (const int length : {1, 2, 5, 8, 23, 100, 777}) {
     const std::vector<double> x = Draw(2 * length, 9);
@@ -147,6 +207,96 @@ TEST(Indexing, GatherAndAStoringScatterDoNotBranch) {
           {Floats(kF32, {3, 2}, Counting(6)), Ints(kU64, {4}, {1, 0, 1, -1}),
            Floats(kF32, {4, 2}, {10, 11, 12, 13, 14, 15, 16, 17})}),
       (Rows{{2, 3, 0, 1, 2, 3, 4, 5}, {12, 13, 14, 15, 4, 5}}));
+}
+
+TEST(Indexing, AScatterAppliesEachElementsUpdatesInOrder) {
+  const std::string program = R"(
+  !X = tensor<?xi32>
+  !S = tensor<i32>
+  func.func @main(%x: !X, %at: tensor<?x1xi32>, %u: !X) -> !X {
+    %r = "stablehlo.scatter"(%x, %at, %u) ({
+    ^bb0(%old: !S, %new: !S):
+      %d = stablehlo.subtract %new, %old : !S
+      stablehlo.return %d : !S
+    }) {scatter_dimension_numbers = #stablehlo.scatter<inserted_window_dims = [0],
+        scatter_dims_to_operand_dims = [0], index_vector_dim = 1>}
+      : (!X, tensor<?x1xi32>, !X) -> !X
+    return %r : !X
+  })";
+  // Updates that crowd together, that lie far apart, and that miss.
+  for (const int spacing : {1, 500, 9000}) {
+    for (const int count : {0, 1, 60}) {
+      std::vector<double> at = Draw(count, 20);
+      const std::vector<double> updates = Counting(count);
+      std::vector<double> expected = Counting(6000);
+      for (int i = 0; i < count; ++i) {
+        at[i] *= spacing;
+        if (at[i] < 0 || at[i] >= 6000) continue;
+        double& element = expected[static_cast<int>(at[i])];
+        element = updates[i] - element;
+      }
+      EXPECT_EQ(Evaluate(program, {Floats(kI32, {6000}, Counting(6000)),
+                                   Floats(kI32, {count, 1}, at),
+                                   Floats(kI32, {count}, updates)})[0],
+                expected)
+          << count << " updates, " << spacing << " apart";
+    }
+  }
+}
+
+// A copy of the buffer on each trip would make a loop quadratic.
+TEST(While, StoresInPlace) {
+  for (const char* program : {R"(
+  !T = tensor<4096xi32>
+  !S = tensor<i32>
+  func.func @main(%x: !T, %zero: !S, %one: !S, %end: !S) -> !T {
+    %r:2 = stablehlo.while(%i = %zero, %buffer = %x) : !S, !T
+    cond {
+      %p = stablehlo.compare LT, %i, %end : (!S, !S) -> tensor<i1>
+      stablehlo.return %p : tensor<i1>
+    } do {
+      %u = stablehlo.reshape %i : (!S) -> tensor<1xi32>
+      %stored = stablehlo.dynamic_update_slice %buffer, %u, %i : (!T, tensor<1xi32>, !S) -> !T
+      %next = stablehlo.add %i, %one : !S
+      stablehlo.return %next, %stored : !S, !T
+    }
+    return %r#1 : !T
+  })",
+                              R"(HloModule m
+  more {
+    t = (s32[4096], s32[], s32[], s32[]) parameter(0)
+    i = s32[] get-tuple-element(t), index=1
+    end = s32[] get-tuple-element(t), index=3
+    ROOT p = pred[] compare(i, end), direction=LT
+  }
+  trip {
+    t = (s32[4096], s32[], s32[], s32[]) parameter(0)
+    buffer = s32[4096] get-tuple-element(t), index=0
+    i = s32[] get-tuple-element(t), index=1
+    u = s32[1] reshape(i)
+    stored = s32[4096] dynamic-update-slice(buffer, u, i)
+    one = s32[] get-tuple-element(t), index=2
+    next = s32[] add(i, one)
+    end = s32[] get-tuple-element(t), index=3
+    ROOT r = (s32[4096], s32[], s32[], s32[]) tuple(stored, next, one, end)
+  }
+  ENTRY main {
+    x = s32[4096] parameter(0)
+    zero = s32[] parameter(1)
+    one = s32[] parameter(2)
+    end = s32[] parameter(3)
+    t = (s32[4096], s32[], s32[], s32[]) tuple(x, zero, one, end)
+    r = (s32[4096], s32[], s32[], s32[]) while(t), condition=more, body=trip
+    ROOT y = s32[4096] get-tuple-element(r), index=0
+  })"}) {
+    std::vector<Tensor> inputs = {Must(Tensor::Zeros(kI32, {4096})),
+                                  Ints(kI32, {}, {0}), Ints(kI32, {}, {1}),
+                                  Ints(kI32, {}, {3})};
+    ResetPeakMemory();
+    const std::int64_t before = LiveMemory();
+    EXPECT_EQ(Evaluate(program, std::move(inputs))[0][2], 2);
+    EXPECT_LT(PeakMemory() - before, 4096) << program;
+  }
 }
 
 // Along the first axis of a 4x2 tensor, in the form that JAX prints.

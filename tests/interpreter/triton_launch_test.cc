@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "mxref/interpreter/launch.h"
+#include "mxref/numerics/cpu_backend.h"
 #include "tests/interpreter/evaluate.h"
 
 namespace mxref::testing {
@@ -81,6 +83,36 @@ TEST(TritonLaunch, WarnsOfGapsInABufferThatIsOnlyStoredTo) {
       "(from k.py:3:4)"));
   EXPECT_EQ(warnings(copy, 3), "");
   EXPECT_EQ(warnings("tt.store %px, %id : !P", 2), "");
+}
+
+TEST(TritonLaunch, ARunGivesAndSaysTheSameOnAnyNumberOfThreads) {
+  const auto run = [](const std::string& body, int threads) {
+    CpuBackend backend({.threads = threads});
+    std::string said;
+    const auto say = [&](std::string_view text) { said += text; };
+    const Tensor x = Ints(kI32, {6}, {1, 2, 3, 4, 5, 6});
+    const Rows rows =
+        Evaluate(Kernel(body), {x, Ints(kI32, {6}, {0, 0, 0, 0, 0, 9})},
+                 {.backend = &backend,
+                  .grid = {5, 1, 1},
+                  .on_warning = say,
+                  .on_print = say});
+    return std::pair(rows, said);
+  };
+  const std::string copy = R"(tt.store %py, %v : !P loc("k.py":3:4) )";
+  EXPECT_EQ(run(copy, 3).first, (Rows{{1, 2, 3, 4, 5, 9}}));
+  const std::string bodies[] = {
+      copy,
+      copy +
+          R"(tt.print "v" {hex = false, isSigned = array<i32: 1>} : %v : i32)",
+      "%a = tt.atomic_rmw add, acq_rel, gpu, %y, %v : (!P, i32) -> i32",
+      R"(%four = arith.constant 4 : i32
+      %last = arith.cmpi eq, %id, %four : i32
+      scf.if %last { tt.store %py, %v : !P loc("k.py":9:4) })"};
+  for (const std::string& body : bodies) {
+    EXPECT_EQ(run(body, 2), run(body, 1));
+    EXPECT_EQ(run(body, 5), run(body, 1));
+  }
 }
 
 TEST(TritonLaunch, ArgumentsShareABufferOnAnyNumberOfThreads) {

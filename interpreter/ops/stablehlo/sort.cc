@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "interpreter/ops/stablehlo/called_bodies.h"
+#include "interpreter/ops/stablehlo/key_sort.h"
 #include "interpreter/ops/stablehlo/sorting_network.h"
 #include "interpreter/ops/stablehlo/stablehlo.h"
 
@@ -25,6 +26,19 @@ Result RunComparator(Call& call, const Tensors& first, const Tensors& second) {
   return OneCondition(verdict);
 }
 
+// `keys`, if there are any, order the elements as `precedes` does.
+absl::StatusOr<Tensors> Sorted(const Call& call, Tensors inputs,
+                               std::int64_t axis, std::int64_t wanted,
+                               const std::optional<SortKeys>& keys,
+                               const Precedes& precedes) {
+  if (keys) {
+    MXREF_ASSIGN_OR_RETURN(std::optional<Tensors> sorted,
+                           TrySortByKeys(call, inputs, *keys, axis, wanted));
+    if (sorted) return *std::move(sorted);
+  }
+  return SortByNetwork(call, std::move(inputs), axis, wanted, precedes);
+}
+
 // Returns the first `wanted` along `axis`, or all.
 absl::Status Sort(Call& call, Tensors inputs, std::int64_t axis,
                   std::optional<std::int64_t> wanted = std::nullopt) {
@@ -36,9 +50,11 @@ absl::Status Sort(Call& call, Tensors inputs, std::int64_t axis,
   const auto precedes = [&](const Tensors& first, const Tensors& second) {
     return RunComparator(call, first, second);
   };
+  MXREF_ASSIGN_OR_RETURN(const std::optional<SortKeys> keys,
+                         KeysOfComparator(call, inputs));
   MXREF_ASSIGN_OR_RETURN(Tensors sorted,
-                         SortByNetwork(call, std::move(inputs), axis,
-                                       wanted.value_or(shape[axis]), precedes));
+                         Sorted(call, std::move(inputs), axis,
+                                wanted.value_or(shape[axis]), keys, precedes));
   sorted.pop_back();
   return call.ReturnAll(std::move(sorted));
 }
@@ -67,8 +83,9 @@ absl::Status TopK(Call& call, std::int64_t k, bool largest) {
         Elementwise::kTotalOrderLess,
         {(largest ? second : first)[0], (largest ? first : second)[0]});
   };
+  const SortKeys keys = {x, largest, /*in_total_order=*/true};
   MXREF_ASSIGN_OR_RETURN(const Tensors top,
-                         SortByNetwork(call, {x}, x.rank() - 1, k, precedes));
+                         Sorted(call, {x}, x.rank() - 1, k, keys, precedes));
   MXREF_RETURN_IF_ERROR(call.Return(top[0]));
   return call.Return(call.Convert(top[1], kI32));
 }

@@ -11,9 +11,9 @@
 #include <set>
 #include <string>
 #include <string_view>
-#include <typeinfo>
 #include <utility>
 
+#include "interpreter/evaluation/plain_run.h"
 #include "interpreter/evaluation/undefined_watch.h"
 #include "interpreter/launching/launcher.h"
 #include "interpreter/launching/program_impl.h"
@@ -130,10 +130,10 @@ absl::Status RunPrograms(RunState& state, const Job& job, Memory& memory,
 }
 
 // Gives each thread a part of the grid and a memory of its own. If no part has
-// an atomic, an error, or an access to what another stores, then joining them
-// gives just what running in order does. Otherwise, gives nothing.
+// an atomic, an error, a print, or an access to what another stores, then
+// joining them gives just what running in order does. Otherwise, gives nothing.
 std::optional<Memory> RunInParts(const Job& job, std::int64_t programs,
-                                 Backend& backend, const RunOptions& options,
+                                 const RunOptions& options,
                                  const Execution& execution) {
   std::int64_t bytes = 1;
   for (const auto& [number, buffer] : job.buffers) {
@@ -141,12 +141,14 @@ std::optional<Memory> RunInParts(const Job& job, std::int64_t programs,
   }
   const std::int64_t count = std::min<std::int64_t>(
       {execution.thread_count(), programs, kMaxCopiedBytes / bytes});
-  if (count < 2) return std::nullopt;
+  if (count < 2 || options.on_op) return std::nullopt;
   struct Part {
     Memory memory{Memory::Watch::kPartOfGrid};
     std::vector<std::string> warnings = {};
   };
   std::vector<Part> parts(count);
+  CpuBackend golden(execution);
+  Backend& backend = options.backend != nullptr ? *options.backend : golden;
   std::atomic<bool> failed = false;
   std::atomic<std::int64_t> iterations = 0;
   ParallelFor(execution, count, 1, [&](std::int64_t first, std::int64_t last) {
@@ -155,6 +157,8 @@ std::optional<Memory> RunInParts(const Job& job, std::int64_t programs,
       own.on_warning = [&](std::string_view message) {
         parts[i].warnings.emplace_back(message);
       };
+      if (own.on_print) own.on_print = [&](std::string_view) { failed = true; };
+      if (own.on_shown) own.on_shown = [&](const Tensor&) { failed = true; };
       UndefinedWatch watch(backend);
       RunState state{own, watch};
       if (!RunPrograms(state, job, parts[i].memory, programs * i / count,
@@ -187,9 +191,8 @@ std::optional<Memory> RunInParts(const Job& job, std::int64_t programs,
 Memory::Watch WatchFor(const RunOptions& options) {
   if (options.backend == nullptr) return Memory::Watch::kValues;
   if (!options.on_warning) return Memory::Watch::kNothing;
-  const Backend& backend = *options.backend;
-  return typeid(backend) == typeid(CpuBackend) ? Memory::Watch::kValues
-                                               : Memory::Watch::kAddresses;
+  return PlainExecution(options) ? Memory::Watch::kValues
+                                 : Memory::Watch::kAddresses;
 }
 
 // Whether the overlaps that the addresses showed are races.
@@ -203,6 +206,24 @@ absl::Status CompareOverlaps(const Job& job, std::int64_t programs,
   RunState state{options, golden};
   Memory memory(Memory::Watch::kValues);
   return RunPrograms(state, job, memory, 0, programs);
+}
+
+absl::StatusOr<Memory> RunGrid(RunState& state, const Job& job,
+                               std::int64_t programs) {
+  const RunOptions& options = state.options;
+  const Memory::Watch watch = WatchFor(options);
+  if (const std::optional<Execution> execution = PlainExecution(options);
+      execution && watch == Memory::Watch::kValues) {
+    std::optional<Memory> joined =
+        RunInParts(job, programs, options, *execution);
+    if (joined) return *std::move(joined);
+  }
+  Memory memory(watch);
+  MXREF_RETURN_IF_ERROR(RunPrograms(state, job, memory, 0, programs));
+  if (watch == Memory::Watch::kAddresses && memory.has_overlap()) {
+    MXREF_RETURN_IF_ERROR(CompareOverlaps(job, programs, options));
+  }
+  return memory;
 }
 
 absl::Status CheckArgument(const Job& job, std::size_t i) {
@@ -249,12 +270,7 @@ absl::StatusOr<std::vector<Tensor>> Launch(RunState& state,
     job.buffers[i] = {std::move(inputs[i]),
                       std::ranges::count(outputs, i) != 0};
   }
-  const Memory::Watch watch = WatchFor(options);
-  Memory memory(watch);
-  MXREF_RETURN_IF_ERROR(RunPrograms(state, job, memory, 0, programs));
-  if (watch == Memory::Watch::kAddresses && memory.has_overlap()) {
-    MXREF_RETURN_IF_ERROR(CompareOverlaps(job, programs, options));
-  }
+  MXREF_ASSIGN_OR_RETURN(Memory memory, RunGrid(state, job, programs));
   for (const auto& [number, buffer] : job.buffers) {
     const ir::Operation* store = memory.LastStore(number);
     if (store != nullptr && !buffer.is_watched) {
@@ -320,14 +336,12 @@ absl::StatusOr<std::vector<std::optional<BufferUse>>> LaunchKernel(
     }
   }
 
-  CpuBackend golden(execution);
-  Backend& backend = options.backend != nullptr ? *options.backend : golden;
-  std::optional<triton::Memory> memory;
-  if (!options.on_op) {
-    memory = triton::RunInParts(job, programs, backend, options, execution);
-  }
+  std::optional<triton::Memory> memory =
+      triton::RunInParts(job, programs, options, execution);
   if (!memory) {
-    interpreter::UndefinedWatch watch(backend);
+    CpuBackend golden(execution);
+    interpreter::UndefinedWatch watch(
+        options.backend != nullptr ? *options.backend : golden);
     interpreter::RunState state{options, watch};
     memory.emplace(triton::Memory::Watch::kValues);
     MXREF_RETURN_IF_ERROR(

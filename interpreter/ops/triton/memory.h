@@ -108,7 +108,7 @@ class Memory {
   // Whether programs shared an element in a way that may be a race.
   bool has_overlap() const { return has_overlap_; }
   // Takes over the stores of another part of the grid, or fails if the parts
-  // overlap. Only Use is of any use afterwards.
+  // overlap. No program may run on it afterwards.
   absl::Status Absorb(const Memory& other);
 
  private:

@@ -143,6 +143,7 @@ absl::Status Memory::Absorb(const Memory& other) {
     Buffer& buffer = entry.second;
     const Buffer& theirs = other.buffers_.at(entry.first);
     if (!buffer.shadow || !theirs.shadow) continue;
+    if (theirs.last_store != nullptr) buffer.last_store = theirs.last_store;
     const std::int64_t unit = buffer.unit();
     if (theirs.unit() != unit) return NeedsOrder();
     if (!buffer.contents.is_unique()) {
