@@ -77,15 +77,16 @@ absl::StatusOr<WatchedConversion> ConvertAndFindNan(
   std::atomic<bool> found = false;
   ParallelFor(
       execution, x.size(), kGrain, [&](std::int64_t begin, std::int64_t end) {
-        constexpr std::int64_t kPiece = 4 * kChunk;
+        constexpr std::int64_t kPiece = 16 * kChunk;
         Converter converter(from, to, policy, execution.isa);
         converter.Tabulate(end - begin);
         const int result_bytes = result.element_type().bytes();
         for (std::int64_t i = begin; i < end; i += kPiece) {
           const std::int64_t count = std::min(kPiece, end - i);
-          converter.Run(x.data() + i * from.bytes(),
-                        result.mutable_data() + i * result_bytes, count);
-          if (may_have_nan && !found &&
+          const bool is_suspect = converter.RunAndSuspectNan(
+              x.data() + i * from.bytes(),
+              result.mutable_data() + i * result_bytes, count);
+          if (is_suspect && may_have_nan && !found &&
               conversion::ContainsNan(type.format(),
                                       searched.data() + i * type.bytes(), count,
                                       execution.isa)) {

@@ -136,4 +136,15 @@ void Converter::Run(const void* source, void* destination, std::int64_t count,
   }
 }
 
+bool Converter::RunAndSuspectNan(const std::byte* source,
+                                 std::byte* destination,
+                                 std::int64_t count) const {
+  const auto* narrowing = std::get_if<Narrowing>(steps_.data());
+  if (step_count_ == 1 && narrowing != nullptr) {
+    return narrowing->Run(isa_, {source, destination, count});
+  }
+  Run(source, destination, count);
+  return true;
+}
+
 }  // namespace mxref::conversion

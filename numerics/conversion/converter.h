@@ -40,6 +40,10 @@ class Converter {
   void Run(const void* source, void* destination, std::int64_t count,
            const std::uint32_t* random = nullptr) const;
 
+  // The same, and false if it is sure that no element was NaN, or became it.
+  bool RunAndSuspectNan(const std::byte* source, std::byte* destination,
+                        std::int64_t count) const;
+
   // Makes Run look its results up, where that is quicker for `count` elements
   // in all. It needs the same environment.
   void Tabulate(std::int64_t count = INT64_MAX);

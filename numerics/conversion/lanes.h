@@ -99,12 +99,14 @@ void Map(Isa isa, const Buffers& buffers, Function function) {
 
 // The same by `usual`, which may be wrong for an element whose `alarm` has its
 // top bit set. Only a block that has one pays for `rare`, which is right there.
+// Gives whether any has.
 template <typename In, typename Out, typename Usual, typename Alarm,
           typename Rare>
-void MapAndMend(Isa isa, const Buffers& buffers, Usual usual, Alarm alarm,
+bool MapAndMend(Isa isa, const Buffers& buffers, Usual usual, Alarm alarm,
                 Rare rare) {
-  Dispatch(isa, [=]() MXREF_KERNEL {
+  return Dispatch(isa, [=]() MXREF_KERNEL {
     constexpr In kTop = Lane<In>::kSign;
+    bool has_mended = false;
     for (std::int64_t first = 0; first < buffers.count; first += kBlock) {
       PrefetchAhead<In, Out>(buffers, first);
       const std::int64_t end = Min(first + kBlock, buffers.count);
@@ -115,6 +117,7 @@ void MapAndMend(Isa isa, const Buffers& buffers, Usual usual, Alarm alarm,
                          return usual(in);
                        });
       if (alarms < kTop) continue;
+      has_mended = true;
       for (std::int64_t i = first; i < end; ++i) {
         const auto in = LoadAt<In>(buffers.source, i);
         const auto kept = LoadAt<Out>(buffers.destination, i);
@@ -123,6 +126,7 @@ void MapAndMend(Isa isa, const Buffers& buffers, Usual usual, Alarm alarm,
         std::memcpy(buffers.destination + i * sizeof out, &out, sizeof out);
       }
     }
+    return has_mended;
   });
 }
 

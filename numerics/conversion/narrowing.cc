@@ -112,12 +112,12 @@ Bits OverflowValue(const Narrowing& step) {
 }
 
 // `round` gives the code of any lane whose magnitude is at most `largest`. The
-// others overflow, as Inf does, or are NaN.
+// others overflow, as Inf does, or are NaN. Gives whether there are any.
 template <typename Bits, typename Code, typename Function>
-void RunNearestEven(const Narrowing& step, Isa isa, const Buffers& buffers,
+bool RunNearestEven(const Narrowing& step, Isa isa, const Buffers& buffers,
                     Bits largest, Function round) {
   constexpr Bits kMagnitude = ~Lane<Bits>::kSign;
-  MapAndMend<Bits, Code>(
+  return MapAndMend<Bits, Code>(
       isa, buffers, round,
       [room = kMagnitude - largest](Bits bits)
           MXREF_KERNEL { return (bits & kMagnitude) + room; },
@@ -129,7 +129,7 @@ void RunNearestEven(const Narrowing& step, Isa isa, const Buffers& buffers,
 // mantissa counts such places. That of the addend holds the result's exponent
 // field, and so the sum ends in the whole magnitude.
 template <typename Bits, typename Code>
-void RunByAdding(const Narrowing& step, Isa isa, const Buffers& buffers) {
+bool RunByAdding(const Narrowing& step, Isa isa, const Buffers& buffers) {
   using L = Lane<Bits>;
   using Real = typename L::Real;
   using Signed = std::make_signed_t<Bits>;
@@ -146,8 +146,12 @@ void RunByAdding(const Narrowing& step, Isa isa, const Buffers& buffers) {
           ? -1
           : std::bit_cast<Signed>(real(lowest_binade) /
                                   (Bits{2} << step.mantissa_bits));
-  RunNearestEven<Bits, Code>(
-      step, isa, buffers, L::kInfinity, [=](Bits bits) MXREF_KERNEL {
+  // The clamp sees to overflow, but one that gives NaN must be noticed.
+  const Bits last_tie = OverflowValue<Bits>(step) - (Bits{1} << (shift - 1));
+  const Bits largest =
+      step.overflows_to_nan ? last_tie - 1 + step.infinity % 2 : L::kInfinity;
+  return RunNearestEven<Bits, Code>(
+      step, isa, buffers, largest, [=](Bits bits) MXREF_KERNEL {
         const Real clamped = Min(real(bits & ~L::kSign), limit);
         const auto binade = std::bit_cast<Bits>(
             Max(real(lowest_binade),
@@ -181,10 +185,11 @@ void RunToF32(const Narrowing& step, Isa isa, const Buffers& buffers) {
 }
 
 template <typename Bits, typename Code>
-void RunNarrowing(const Narrowing& step, Isa isa, const Buffers& buffers) {
+bool RunNarrowing(const Narrowing& step, Isa isa, const Buffers& buffers) {
   if (step.method == Narrowing::Method::kAdding) {
-    RunByAdding<Bits, Code>(step, isa, buffers);
-  } else if (step.method == Narrowing::Method::kShifting) {
+    return RunByAdding<Bits, Code>(step, isa, buffers);
+  }
+  if (step.method == Narrowing::Method::kShifting) {
     RunByShifting<Bits, Code>(step, isa, buffers);
   } else if (step.method == Narrowing::Method::kToF32) {
     RunToF32(step, isa, buffers);
@@ -205,6 +210,7 @@ void RunNarrowing(const Narrowing& step, Isa isa, const Buffers& buffers) {
                     });
     });
   }
+  return true;
 }
 
 template <typename Bits>
@@ -319,6 +325,7 @@ std::optional<Narrowing> Narrowing::Plan(const FloatFormat& lane,
                  policy.overflow == Overflow::kNonFinite,
       .rounding = rounding,
       .flushes = flushes,
+      .overflows_to_nan = to.IsNan(CodeOf(to, {Category::kInfinite}, policy)),
       .as_arith_expand = as_arith_expand,
       .mantissa_bits = to.mantissa_bits,
       .normal_field = to.min_exponent() + lane.bias,
@@ -329,13 +336,15 @@ std::optional<Narrowing> Narrowing::Plan(const FloatFormat& lane,
       .negative = side(true)};
 }
 
-void Narrowing::Run(Isa isa, const Buffers& buffers) const {
-  if (is_half && TryNarrowToHalf(isa, buffers)) return;
+bool Narrowing::Run(Isa isa, const Buffers& buffers) const {
+  bool may_have_nan = true;
+  if (is_half && TryNarrowToHalf(isa, buffers)) return may_have_nan;
   WithLaneType(lane_bytes, [&]<typename Bits>(Bits) {
     WithCodeType(destination_bytes, [&]<typename Code>(Code) {
-      RunNarrowing<Bits, Code>(*this, isa, buffers);
+      may_have_nan = RunNarrowing<Bits, Code>(*this, isa, buffers);
     });
   });
+  return may_have_nan;
 }
 
 std::optional<ScaleNarrowing> ScaleNarrowing::Plan(const FloatFormat& lane,

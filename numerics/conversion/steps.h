@@ -58,7 +58,8 @@ struct Narrowing {
   static std::optional<Narrowing> Plan(const FloatFormat& lane,
                                        const FloatFormat& to,
                                        const Policy& policy);
-  void Run(Isa isa, const Buffers& buffers) const;
+  // False if it is sure that no element was NaN, or became it.
+  bool Run(Isa isa, const Buffers& buffers) const;
 
   // What differs between positive and negative inputs.
   struct Side {
@@ -81,6 +82,7 @@ struct Narrowing {
   bool is_half;  // See half.h.
   Rounding rounding;
   bool flushes;
+  bool overflows_to_nan;
   bool as_arith_expand;  // See F4F6Round.
   int mantissa_bits;
   // The lane's exponent field at the smallest normal result.

@@ -327,15 +327,17 @@ TEST(Convert, SplitsLargeTensorsAmongThreads) {
 TEST(ConvertAndFindNan, LooksAtTheResultUnlessThatCanHaveNone) {
   constexpr int kCount = 140001;
   for (const int at : {0, 4095, 70000, kCount - 1}) {
-    for (const double value : {1.0, 1000.0, kNan}) {
-      Tensor x = Must(Tensor::Zeros(kF32, {kCount}));
+    for (const double value : {247.9, 248.0, 464.0, 464.1, -kInf, kNan}) {
+      Tensor x = Must(Tensor::Zeros(at == 0 ? kBF16 : kF32, {kCount}));
       x.SetDouble(at, value);
-      for (const FloatFormat& to : {kF8E4M3FN, kF4E2M1FN}) {
+      for (const FloatFormat& to : {kF8E4M3FN, kF8E4M3FNUZ, kF4E2M1FN}) {
         const WatchedConversion converted =
             Must(ConvertAndFindNan(x, to, {}, {.threads = 2}));
         EXPECT_TRUE(Identical(converted.result, Must(Convert(x, to))));
-        EXPECT_EQ(converted.has_nan,
-                  std::isnan(value) || (value > 464 && to.has_nan()));
+        EXPECT_EQ(
+            converted.has_nan,
+            std::isnan(value) || std::isnan(converted.result.GetDouble(at)))
+            << value;
       }
     }
   }
