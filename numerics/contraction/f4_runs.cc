@@ -97,7 +97,7 @@ MXREF_INLINE void MultiplyPart(const Panels& lhs, const Panels& rhs,
   for (std::int64_t run = 0; run < lhs.runs; ++run) {
     const std::int64_t word = run * lhs.run_words * kPanel;
     const std::int64_t lhs_at = run * lhs.rows + row;
-    Words dots[kDots];
+    Words dots[kDots] = {};
     MXREF_UNROLL for (int i = 0; i < kDots; ++i) {
       dots[i] = lhs.starts[lhs_at + i / kAcross] - Words{};
     }
