@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -40,6 +41,32 @@ std::atomic<std::int64_t>& Limit() {
 // Faulting in small pages costs more than most elementwise ops do.
 void PreferHugePages(void* data, std::int64_t bytes) {
   if (bytes >= kHugePageBytes) madvise(data, bytes, MADV_HUGEPAGE);
+}
+
+// AddressSanitizer watches only malloc's blocks, and must see each released.
+bool IsLarge([[maybe_unused]] std::int64_t bytes) {
+#if defined(ABSL_HAVE_ADDRESS_SANITIZER)
+  return false;
+#else
+  return bytes >= kHugePageBytes;
+#endif
+}
+
+// malloc may give memory that the process has used before, whose small pages
+// stay small. Null if the system refuses.
+void* MapHugePages(std::int64_t bytes) {
+  const std::int64_t page = sysconf(_SC_PAGESIZE);
+  const std::size_t length = (bytes + page - 1) / page * page;
+  std::size_t space = length + kHugePageBytes;
+  void* const first = mmap(nullptr, space, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (first == MAP_FAILED) return nullptr;
+  void* data = first;
+  std::align(kHugePageBytes, length, data, space);
+  if (data != first) munmap(first, length + kHugePageBytes - space);
+  munmap(static_cast<std::byte*>(data) + length, space - length);
+  PreferHugePages(data, bytes);
+  return data;
 }
 
 // Large blocks that were released, kept for the next request of their size. The
@@ -72,7 +99,10 @@ class SpareBlocks {
   void KeepOrFree(void* data, std::int64_t bytes) {
     const std::int64_t room = std::min(kMostBytes, MemoryLimit() / 8) - bytes;
     const std::unique_lock lock(mutex_, std::try_to_lock);
-    if (!lock || room < 0) return std::free(data);
+    if (!lock || room < 0) {
+      munmap(data, bytes);
+      return;
+    }
     ShrinkTo(room);
     // The system may take these pages back whenever it needs them.
     madvise(data, bytes / kHugePageBytes * kHugePageBytes, MADV_FREE);
@@ -86,15 +116,11 @@ class SpareBlocks {
     std::int64_t bytes;
   };
 
-#if defined(ABSL_HAVE_ADDRESS_SANITIZER)
-  static constexpr std::int64_t kMostBytes = 0;  // It must see every release.
-#else
   static constexpr std::int64_t kMostBytes = std::int64_t{1} << 30;
-#endif
 
   void ShrinkTo(std::int64_t bytes) {
     for (; total_bytes_ > bytes && !blocks_.empty(); blocks_.pop_back()) {
-      std::free(blocks_.back().data);
+      munmap(blocks_.back().data, blocks_.back().bytes);
       total_bytes_ -= blocks_.back().bytes;
     }
   }
@@ -112,14 +138,11 @@ SpareBlocks& Spares() {
 
 void* AllocateFromSystem(std::int64_t bytes) {
   if (bytes < 256) return std::malloc(bytes + 1);
-  const bool huge = bytes >= kHugePageBytes;
-  void* data = huge ? Spares().Take(bytes) : nullptr;
-  if (data != nullptr) return data;
-  if (posix_memalign(&data, huge ? kHugePageBytes : 64, bytes) != 0) {
-    return nullptr;
-  }
-  PreferHugePages(data, bytes);
-  return data;
+  void* data = nullptr;
+  if (!IsLarge(bytes))
+    return posix_memalign(&data, 64, bytes) == 0 ? data : nullptr;
+  data = Spares().Take(bytes);
+  return data != nullptr ? data : MapHugePages(bytes);
 }
 
 absl::Status CheckRoomFor(std::int64_t bytes) {
@@ -154,7 +177,7 @@ void ResetPeakMemory() { peak_bytes = LiveMemory(); }
 void ReleaseMemory::operator()(std::byte* data) const {
   if (mapped > 0) {
     munmap(data, mapped);
-  } else if (bytes >= kHugePageBytes) {
+  } else if (IsLarge(bytes)) {
     Spares().KeepOrFree(data, bytes);
   } else {
     std::free(data);

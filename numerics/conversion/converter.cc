@@ -35,8 +35,14 @@ Converter::Converter(const ElementType& from, const ElementType& to,
 
 template <typename T>
 bool Converter::Add(const std::optional<T>& step) {
-  if (step) steps_[step_count_++] = *step;
-  return step.has_value();
+  if (!step) return false;
+  if (auto* last = step_count_ > 0
+                       ? std::get_if<Widening>(&steps_[step_count_ - 1])
+                       : nullptr) {
+    last->is_followed = true;
+  }
+  steps_[step_count_++] = *step;
+  return true;
 }
 
 bool Converter::AddWidening(const ElementType& from, const FloatFormat& lane,

@@ -27,7 +27,7 @@ MXREF_TARGET_AVX2 MXREF_INLINE __m256 WithoutPayloads(__m256 x) {
                       _mm256_and_ps(is_nan, nan));
 }
 
-template <typename In, typename Out>
+template <typename In, typename Out, bool kKeepsPayloads>
 MXREF_TARGET_AVX2 MXREF_INLINE void ConvertVector(const Buffers& buffers,
                                                   std::int64_t first) {
   const std::byte* in = buffers.source + first * sizeof(In);
@@ -41,44 +41,49 @@ MXREF_TARGET_AVX2 MXREF_INLINE void ConvertVector(const Buffers& buffers,
     std::memcpy(out, &halves, sizeof halves);
   } else {
     std::memcpy(&halves, in, sizeof halves);
-    floats = WithoutPayloads(_mm256_cvtph_ps(halves));
+    floats = _mm256_cvtph_ps(halves);
+    if (!kKeepsPayloads) floats = WithoutPayloads(floats);
     std::memcpy(out, &floats, sizeof floats);
   }
 }
 
 // The last vector may overlap the one before it.
-template <typename In, typename Out>
+template <typename In, typename Out, bool kKeepsPayloads>
 MXREF_TARGET_AVX2 void ConvertVectors(const Buffers buffers) {
   const std::int64_t last = buffers.count - kWidth;
   for (std::int64_t first = 0; first < last; first += kBlock) {
     PrefetchAhead<In, Out>(buffers, first);
     const std::int64_t end = Min(first + kBlock, last);
     for (std::int64_t i = first; i < end; i += kWidth) {
-      ConvertVector<In, Out>(buffers, i);
+      ConvertVector<In, Out, kKeepsPayloads>(buffers, i);
     }
   }
-  ConvertVector<In, Out>(buffers, last);
+  ConvertVector<In, Out, kKeepsPayloads>(buffers, last);
 }
 
-template <typename In, typename Out>
+template <typename In, typename Out, bool kKeepsPayloads>
 bool TryConvert(Isa isa, const Buffers& buffers) {
   if (isa == Isa::kPortable || buffers.count < kWidth) return false;
-  ConvertVectors<In, Out>(buffers);
+  ConvertVectors<In, Out, kKeepsPayloads>(buffers);
   return true;
 }
 
 }  // namespace
 
 bool TryNarrowToHalf(Isa isa, const Buffers& buffers) {
-  return TryConvert<float, std::uint16_t>(isa, buffers);
+  return TryConvert<float, std::uint16_t, false>(isa, buffers);
 }
 
-bool TryWidenHalf(Isa isa, const Buffers& buffers) {
-  return TryConvert<std::uint16_t, float>(isa, buffers);
+bool TryWidenHalf(Isa isa, const Buffers& buffers, bool keeps_payloads) {
+  return keeps_payloads ? TryConvert<std::uint16_t, float, true>(isa, buffers)
+                        : TryConvert<std::uint16_t, float, false>(isa, buffers);
 }
 #else
 bool TryNarrowToHalf(Isa /*isa*/, const Buffers& /*buffers*/) { return false; }
-bool TryWidenHalf(Isa /*isa*/, const Buffers& /*buffers*/) { return false; }
+bool TryWidenHalf(Isa /*isa*/, const Buffers& /*buffers*/,
+                  bool /*keeps_payloads*/) {
+  return false;
+}
 #endif
 
 }  // namespace mxref::conversion

@@ -10,7 +10,7 @@
 namespace mxref::conversion {
 
 bool TryNarrowToHalf(Isa isa, const Buffers& buffers);
-bool TryWidenHalf(Isa isa, const Buffers& buffers);
+bool TryWidenHalf(Isa isa, const Buffers& buffers, bool keeps_payloads);
 
 }  // namespace mxref::conversion
 

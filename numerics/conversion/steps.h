@@ -51,6 +51,8 @@ struct Widening {
   std::uint32_t normal;
   double quantum;
   std::uint64_t lowest;
+  // A NaN may keep its payload, since a later step settles its bits.
+  bool is_followed = false;
 };
 
 // From a lane to a signed format with a zero, by any rounding mode.

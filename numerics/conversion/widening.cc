@@ -40,10 +40,15 @@ MXREF_INLINE Bits Widen(const Widening& step, std::uint32_t code) {
 }
 
 // For a format that is f32 with a shorter mantissa.
+MXREF_INLINE std::uint32_t Shift(const Widening& step, std::uint32_t code) {
+  return code << step.shift;
+}
+
+// The same, without a NaN's payload.
 MXREF_INLINE std::uint32_t WidenByShifting(const Widening& step,
                                            std::uint32_t code) {
   using L = Lane<std::uint32_t>;
-  const std::uint32_t bits = code << step.shift;
+  const std::uint32_t bits = Shift(step, code);
   return (bits & ~L::kSign) > L::kInfinity ? (bits & L::kSign) | L::kNan : bits;
 }
 
@@ -139,7 +144,8 @@ std::optional<Widening> Widening::Plan(const FloatFormat& from,
 }
 
 void Widening::Run(Isa isa, const Buffers& buffers) const {
-  if (is_half && lane_bytes == sizeof(float) && TryWidenHalf(isa, buffers)) {
+  if (is_half && lane_bytes == sizeof(float) &&
+      TryWidenHalf(isa, buffers, /*keeps_payloads=*/is_followed)) {
     return;
   }
   WithCodeType(source_bytes, [&]<typename Code>(Code) {
@@ -148,6 +154,8 @@ void Widening::Run(Isa isa, const Buffers& buffers) const {
           isa, buffers, [step = *this](Code code, std::int64_t) MXREF_KERNEL {
             return Widen<std::uint64_t>(step, code);
           });
+    } else if (only_shifts && is_followed) {
+      RunThroughF32<Code, Shift>(*this, isa, buffers);
     } else if (only_shifts) {
       RunThroughF32<Code, WidenByShifting>(*this, isa, buffers);
     } else {
