@@ -68,7 +68,7 @@ def fastest_peer(x: Array, to: str) -> tuple[float, str]:
 def in_memory(pattern: str, folder: Path) -> Iterator[Figure]:
     is_held_back = ceilings.has_avx512() and torch.backends.cpu.get_cpu_capability() == "AVX2"
     kind = "convert-avx2" if is_held_back else "convert"
-    times = benchmark_seconds("conversion_bench", f"^{kind}/{pattern}", min_time=1e-3, repeats=5)
+    times = benchmark_seconds("conversion_bench", f"^{kind}/{pattern}", min_time=1e-3, repeats=15)
     for name, seconds in times.items():
         _, source, to = name.split("/")
         x = gaussian(source, COUNT, positive="f8E8M0FNU" in (source, to))

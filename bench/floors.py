@@ -11,6 +11,7 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
+import card_floors
 import ceilings
 import contraction
 import conversion
@@ -22,18 +23,12 @@ from scorecard import Figure, Section, run_sections
 
 import compare
 import interpreter
+import python
 
 
 def growth(folder: Path) -> Iterator[Figure]:
     for module in (contraction, conversion, compare):
         yield from module.growth(folder)
-
-
-def card(folder: Path) -> Iterator[Figure]:
-    # It needs the Python package, which is built only where there is a card.
-    import card_floors
-
-    return card_floors.kernels(folder)
 
 
 SECTIONS: dict[str, Section] = {
@@ -43,6 +38,7 @@ SECTIONS: dict[str, Section] = {
     "narrowing": conversion.narrowing,
     "widening": conversion.widening,
     "compare": compare.cases,
+    "python": python.overhead,
     "judge": judge.kernels,
     "interpreter": interpreter.bodies,
     "spellings": contraction.spellings,
@@ -53,7 +49,7 @@ SECTIONS: dict[str, Section] = {
     "elementwise": elementwise.ops,
     "elementwise-avx2": lambda folder: elementwise.ops(folder, "avx2"),
     "growth": growth,
-    "card": card,
+    "card": card_floors.kernels,
 }
 
 

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from pathlib import Path
 from statistics import median
 from typing import Any
 
 import jax.numpy as jnp
-from harness import BIN, best_seconds, print_table
+import ml_dtypes
+import numpy as np
+from harness import BIN, best_seconds
+from scorecard import Figure, run_sections
 
-sys.path.insert(0, str(BIN.parent / "python"))
-import mxref  # noqa: E402
+import mxref
 
 LIMIT = 1.10
 # The same program and seed as in python_bench.cc.
@@ -30,11 +33,11 @@ LIBRARIES: dict[str, Callable[[Any], Any]] = {
 }
 # What each call does, and how often each side makes it.
 CASES = {
-    "convert": ("f32 to f8E4M3FN", 400),
-    "quantize": ("f32 to MXFP8", 200),
-    "compare": ("f32", 60),
-    "run": ("an f32 add", 200),
-    "scaled_dot": ("MXFP4", 15),
+    "convert": ("f32 to f8E4M3FN", 300),
+    "quantize": ("f32 to MXFP8", 100),
+    "compare": ("f32", 100),
+    "run": ("an f32 add", 150),
+    "scaled_dot": ("MXFP4", 60),
 }
 
 
@@ -55,32 +58,50 @@ def calls(wrap: Callable[[Any], Any]) -> dict[str, Callable[[], object]]:
     }
 
 
+def answer_bytes(answer: object) -> bytes:
+    if isinstance(answer, mxref.Quantized):
+        return answer_bytes((answer.values, answer.scale))
+    if isinstance(answer, tuple):
+        return b"".join(map(answer_bytes, answer))
+    if isinstance(answer, mxref.Comparison):
+        return str(answer).encode()
+    return mxref.to_numpy(answer).tobytes()
+
+
+def check(work: dict[str, dict[str, Callable[[], object]]]) -> None:
+    """Every library must get the same answers, and NumPy's own where it has one."""
+    x, y = mxref.make_inputs(mxref.Program(ADD))
+    known = {"convert": x.astype(ml_dtypes.float8_e4m3fn).tobytes(), "run": np.add(x, y).tobytes()}
+    for library, its_calls in work.items():
+        for name, call in its_calls.items():
+            answer = answer_bytes(call())
+            if answer != known.setdefault(name, answer):
+                sys.exit(f"{name} gives another answer on arrays of {library}")
+
+
 def time_in_cpp(server: subprocess.Popen[str], name: str) -> float:
     assert server.stdin and server.stdout
     print(name, file=server.stdin, flush=True)
     return float(server.stdout.readline())
 
 
-def main() -> None:
+def overhead(_folder: Path) -> Iterator[Figure]:
     work = {library: calls(wrap) for library, wrap in LIBRARIES.items()}
-    rows, worst = [], 0.0
+    check(work)
     pipe = subprocess.PIPE
     with subprocess.Popen(BIN / "python_bench", stdin=pipe, stdout=pipe, text=True) as server:
         for name, (title, repeats) in CASES.items():
-            cpp, cells = [], []
             for library in LIBRARIES:
                 # The sides take turns, so that other load on the machine meets both.
-                ratios = []
+                times, ratios = [], []
                 for _ in range(repeats):
-                    cpp.append(time_in_cpp(server, name))
-                    ratios.append(best_seconds(work[library][name], repeats=1) / cpp[-1])
-                cells.append(f"{median(ratios):.2f}")
-                worst = max(worst, median(ratios))
-            rows.append([f"`{name}`, {title}", f"{1e3 * median(cpp):.1f} ms", *cells])
-    print_table(["Call", "C++", *LIBRARIES], rows)
-    if worst > LIMIT:
-        sys.exit(f"A call takes more than {LIMIT} times as long as in C++.")
+                    times.append(time_in_cpp(server, name))
+                    ratios.append(best_seconds(work[library][name], repeats=1) / times[-1])
+                cpp = median(times)
+                yield Figure(
+                    f"{name}, {title}, on {library}", cpp * median(ratios), "C++", cpp, 1 / LIMIT
+                )
 
 
 if __name__ == "__main__":
-    main()
+    run_sections({"python": overhead}, ["python"])
