@@ -24,6 +24,11 @@ std::int64_t CountOutOfRange(const Tensor& x, const Tensor& converted,
   const ElementType from = x.element_type();
   const ElementType to = converted.element_type();
   if (KeepsEveryValue(from, to) || to.is_bool()) return 0;
+  // Without Inf only a NaN tells of a loss, and LosesNan finds one quickly.
+  if (to.is_float() && !to.format().has_infinity() &&
+      !LosesNan(converted, kF4E2M1FN, execution)) {
+    return 0;
+  }
   const auto widen = [&](const Tensor& tensor, std::int64_t begin,
                          std::int64_t count, double* values) {
     const bool in_parts = from.is_complex() && to.is_complex();
