@@ -91,6 +91,12 @@ int ParseAndRun(int argc, const char* const* argv) {
     parsers.push_back(parser);
   }
 
+  if (argc > 1 && argv[1][0] != '-' &&
+      std::ranges::count(Commands(), std::string_view(argv[1]),
+                         &CommandEntry::name) == 0) {
+    return Fail(
+        absl::StrFormat("there is no command '%s' (see --help)", argv[1]));
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "cli/command.h"
 #include "cli/json.h"
@@ -196,6 +197,12 @@ class DiffCommand : public Command {
     const std::string& name = before.program.file_name();
     MXREF_RETURN_IF_ERROR(WithContext(text.status(), name));
     absl::StatusOr<Source> after = Parse(*text, "<after the pass>");
+    if (!after.ok() && absl::StrContains(*text, "llvm.func")) {
+      return Unsupported(
+          "%s: cannot run the llvm.func that the pass made; leave out the "
+          "passes that convert to the llvm dialect",
+          name);
+    }
     MXREF_RETURN_IF_ERROR(WithContext(
         after.status(), name + (absl::IsUnimplemented(after.status())
                                     ? ": cannot run what the pass made"

@@ -71,7 +71,9 @@ bool HasTf32(const Instruction& instruction) {
 }  // namespace
 
 absl::StatusOr<Target> Target::Named(std::string_view name) {
-  const std::string lower = absl::AsciiStrToLower(std::string(name));
+  std::string lower = absl::AsciiStrToLower(std::string(name));
+  // The two cards have the same tensor cores.
+  if (lower.starts_with("h200")) lower.replace(0, 4, "h100");
   if (lower == "exact") return Target();
   std::string known = "exact";
   for (const Chip& chip : BuiltInChips()) {

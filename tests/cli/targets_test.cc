@@ -31,6 +31,16 @@ TEST(TargetsCommand, SaysWhichRowsAreChecked) {
   EXPECT_FALSE(Has(mi300, R"("checked": true)"));
 }
 
+TEST(TargetsCommand, TakesAnH200ForAnH100) {
+  EXPECT_EQ(RunMxref({"targets", "H200-mma"}).out,
+            RunMxref({"targets", "h100-mma"}).out);
+}
+
+TEST(Commands, NameWhatWasMistaken) {
+  EXPECT_TRUE(Has(RunMxref({"chek", "a.mlir"}).err, "no command 'chek'"));
+  EXPECT_TRUE(Has(RunMxref({"run", "norm.py"}).err, "does not read Python"));
+}
+
 TEST(TargetsCommand, RefusesAnUnknownName) {
   const ProcessResult result = RunMxref({"targets", "h101"});
   EXPECT_EQ(result.exit_code, 2);

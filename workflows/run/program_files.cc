@@ -170,6 +170,12 @@ absl::StatusOr<std::string> ReadProgramText(const std::string& path) {
 
 absl::StatusOr<Program> LoadProgram(const std::string& path,
                                     const std::string& entry) {
+  if (path.ends_with(".py")) {
+    return Invalid(
+        "%s: the command does not read Python; write the reference to a file "
+        "with mxref.Program(reference, inputs).save(\"reference.mlir\")",
+        path);
+  }
   MXREF_ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path));
   return Program::Parse(text, {path == "-" ? "<stdin>" : path, entry});
 }
