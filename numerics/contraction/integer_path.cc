@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "mxref/numerics/memory.h"
@@ -16,33 +17,54 @@ namespace {
 // The most elements of each operand that are packed at a time.
 constexpr std::int64_t kSectionElements = 20 << 20;
 
-// Some rows and columns of one batch, in groups: first those of the lhs.
-class Section {
- public:
-  Section(const Problem& problem, const Block& block)
-      : problem_(problem),
-        block_(block),
-        lhs_groups_(CeilDivide(block.rows, kGroupRows)) {
-    groups_.reserve(lhs_groups_ + CeilDivide(block.columns, kGroupRows));
-    AddGroups(problem.lhs, block.row, block.rows);
-    AddGroups(problem.rhs, block.column, block.columns);
-  }
+// Some rows of one operand, in groups.
+struct Section {
+  const Operand& operand;
+  std::int64_t first = -1;
+  std::vector<IntegerRows> groups = {};
+  bool is_measured = false;
+  int packed_bits = 0;
+  Allocation memory = {};
+};
 
-  bool Solve() {
-    ForEach(std::ssize(groups_), [&](std::int64_t i) { groups_[i].Measure(); });
+// Multiplies a section of each operand. One that stays is not packed again.
+class SectionPair {
+ public:
+  SectionPair(const Problem& problem, std::int64_t batch)
+      : problem_(problem),
+        batch_(batch),
+        lhs_{problem.lhs},
+        rhs_{problem.rhs} {}
+
+  bool Solve(Run rows, Run columns) {
+    Move(lhs_, rows);
+    Move(rhs_, columns);
+    ForEachGroup([](Section& section, std::int64_t i) {
+      if (!section.is_measured) section.groups[i].Measure();
+    });
     std::int64_t int8_rows = 0;
-    for (const IntegerRows& group : groups_) int8_rows += group.CountInt8Rows();
-    const bool suits_int8 = 4 * int8_rows >= 3 * (block_.rows + block_.columns);
+    for (Section* section : {&lhs_, &rhs_}) {
+      section->is_measured = true;
+      for (const IntegerRows& group : section->groups) {
+        int8_rows += group.CountInt8Rows();
+      }
+    }
+    const bool suits_int8 = 4 * int8_rows >= 3 * (rows.count + columns.count);
     return (suits_int8 && SolveIn(8)) || SolveIn(16);
   }
 
  private:
-  void AddGroups(const Operand& operand, std::int64_t first,
-                 std::int64_t count) {
-    for (std::int64_t row = 0; row < count; row += kGroupRows) {
-      groups_.emplace_back(
-          problem_, operand, block_.batch,
-          Rows(first + row, std::min(kGroupRows, count - row)));
+  void Move(Section& section, Run rows) const {
+    if (section.first == rows.begin) return;
+    section.first = rows.begin;
+    section.is_measured = false;
+    section.packed_bits = 0;
+    section.groups.clear();
+    section.groups.reserve(CeilDivide(rows.count, kGroupRows));
+    for (std::int64_t row = 0; row < rows.count; row += kGroupRows) {
+      section.groups.emplace_back(
+          problem_, section.operand, batch_,
+          Rows(rows.begin + row, std::min(kGroupRows, rows.count - row)));
     }
   }
 
@@ -55,37 +77,62 @@ class Section {
     });
   }
 
-  bool SolveIn(int bits) {
+  void ForEachGroup(absl::FunctionRef<void(Section&, std::int64_t)> task) {
+    const std::int64_t down = std::ssize(lhs_.groups);
+    ForEach(down + std::ssize(rhs_.groups), [&](std::int64_t i) {
+      i < down ? task(lhs_, i) : task(rhs_, i - down);
+    });
+  }
+
+  // With AMX, each group of the lhs is followed by its turned copy.
+  bool IsTurned(const Section& section) const {
+    return &section == &lhs_ && problem_.execution.isa == Isa::kAmx;
+  }
+
+  bool Pack(int bits) {
     const std::int64_t words = IntegerRows::PackedWords(problem_.depth(), bits);
-    const std::int64_t groups = std::ssize(groups_);
-    const std::int64_t turned =
-        problem_.execution.isa == Isa::kAmx ? lhs_groups_ : 0;
-    const absl::StatusOr<Allocation> memory = AllocateMemory(
-        (groups + turned) * words * std::int64_t{sizeof(std::int32_t)});
-    if (!memory.ok()) return false;  // The f64 path needs none.
-    auto* panels = reinterpret_cast<std::int32_t*>(memory->get());
+    const auto group_words = [&](const Section& section) {
+      return IsTurned(section) ? 2 * words : words;
+    };
+    for (Section* section : {&lhs_, &rhs_}) {
+      if (section->packed_bits == bits) continue;
+      section->packed_bits = 0;
+      section->memory.reset();
+      absl::StatusOr<Allocation> memory =
+          AllocateMemory(std::ssize(section->groups) * group_words(*section) *
+                         std::int64_t{sizeof(std::int32_t)});
+      if (!memory.ok()) return false;  // The f64 path needs none.
+      section->memory = *std::move(memory);
+    }
     std::atomic<bool> packed = true;
-    ForEach(groups, [&](std::int64_t i) {
-      if (!packed ||
-          !groups_[i].Pack(bits, i >= lhs_groups_, panels + i * words)) {
+    ForEachGroup([&](Section& section, std::int64_t i) {
+      if (!packed || section.packed_bits == bits) return;
+      auto* panels = reinterpret_cast<std::int32_t*>(section.memory.get()) +
+                     i * group_words(section);
+      if (!section.groups[i].Pack(bits, &section == &rhs_, panels)) {
         packed = false;
-      } else if (i < turned) {
-        groups_[i].TurnForAmx(panels + (groups + i) * words);
+      } else if (IsTurned(section)) {
+        section.groups[i].TurnForAmx(panels + words);
       }
     });
-    if (!packed) return false;
-    const std::int64_t across = groups - lhs_groups_;
-    ForEach(lhs_groups_ * across, [&](std::int64_t i) {
-      SolveIntegerBlock(problem_, block_.batch, bits, groups_[i / across],
-                        groups_[lhs_groups_ + i % across]);
+    if (packed) lhs_.packed_bits = rhs_.packed_bits = bits;
+    return packed;
+  }
+
+  bool SolveIn(int bits) {
+    if (!Pack(bits)) return false;
+    const std::int64_t across = std::ssize(rhs_.groups);
+    ForEach(std::ssize(lhs_.groups) * across, [&](std::int64_t i) {
+      SolveIntegerBlock(problem_, batch_, bits, lhs_.groups[i / across],
+                        rhs_.groups[i % across]);
     });
     return true;
   }
 
   const Problem& problem_;
-  Block block_;
-  std::int64_t lhs_groups_;
-  std::vector<IntegerRows> groups_;
+  std::int64_t batch_;
+  Section lhs_;
+  Section rhs_;
 };
 
 // Splits `rows` evenly into sections of whole groups.
@@ -102,13 +149,18 @@ bool SolveInIntegers(const Problem& problem, std::int64_t batch) {
   if (problem.depth() > kLargestIntegerDepth) return false;
   const std::int64_t rows = SectionRows(problem.rows(), problem.depth());
   const std::int64_t columns = SectionRows(problem.columns(), problem.depth());
+  const std::int64_t across = CeilDivide(problem.columns(), columns);
+  SectionPair pair(problem, batch);
   for (std::int64_t row = 0; row < problem.rows(); row += rows) {
-    for (std::int64_t column = 0; column < problem.columns();
-         column += columns) {
-      const Block block = {batch, row, column,
-                           std::min(rows, problem.rows() - row),
-                           std::min(columns, problem.columns() - column)};
-      if (!Section(problem, block).Solve()) return false;
+    for (std::int64_t i = 0; i < across; ++i) {
+      // To and fro, so that only one section changes at a time.
+      const std::int64_t column =
+          (row / rows % 2 == 0 ? i : across - 1 - i) * columns;
+      if (!pair.Solve(
+              Rows(row, std::min(rows, problem.rows() - row)),
+              Rows(column, std::min(columns, problem.columns() - column)))) {
+        return false;
+      }
     }
   }
   return true;
