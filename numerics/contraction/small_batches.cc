@@ -15,7 +15,7 @@ namespace {
 // The depth that is decoded at a time.
 constexpr std::int64_t kPiece = 64;
 // Few enough batches for the tiles of all their rows to stay in the cache.
-constexpr std::int64_t kMostLanes = 32;
+constexpr std::int64_t kMostLanes = 48;
 
 // The rows of one operand in some batches. Row r of lane i counts as row
 // r * width + i of the summaries.
@@ -52,17 +52,15 @@ class Lanes {
   RowSummaries summaries_;
 };
 
-// `sums` has a vector for each kLanes batches.
+// One vector of lanes.
 MXREF_INLINE void AddProducts(const double* lhs, const double* rhs,
                               std::int64_t depth, std::int64_t width,
-                              std::int64_t run, TrackedSum* sums) {
-  for (std::int64_t i = 0; i < width; i += kLanes) {
-    TrackedSum sum = sums[i / kLanes];
-    sum.AddRuns(depth, run, [=](std::int64_t k) MXREF_KERNEL {
-      return Load(lhs + k * width + i) * Load(rhs + k * width + i);
-    });
-    sums[i / kLanes] = sum;
-  }
+                              std::int64_t run, TrackedSum& total) {
+  TrackedSum sum = total;
+  sum.AddRuns(depth, run, [=](std::int64_t k) MXREF_KERNEL {
+    return Load(lhs + k * width) * Load(rhs + k * width);
+  });
+  total = sum;
 }
 
 void SolveBatches(const Problem& problem, Run batches) {
@@ -90,9 +88,15 @@ void SolveBatches(const Problem& problem, Run batches) {
     lhs.Read(problem, problem.lhs, batches, depths, summarises);
     rhs.Read(problem, problem.rhs, batches, depths, summarises);
     Dispatch(isa, [&]() MXREF_KERNEL {
-      for (std::int64_t i = 0; i < area; ++i) {
-        AddProducts(lhs.tile(i / block.columns), rhs.tile(i % block.columns),
-                    depths.count, width, run, by_lane + i * width / kLanes);
+      for (std::int64_t lane = 0; lane < width; lane += kLanes) {
+        TrackedSum* sum = by_lane + lane / kLanes;
+        for (std::int64_t row = 0; row < block.rows; ++row) {
+          for (std::int64_t i = 0; i < block.columns;
+               ++i, sum += width / kLanes) {
+            AddProducts(lhs.tile(row) + lane, rhs.tile(i) + lane, depths.count,
+                        width, run, *sum);
+          }
+        }
       }
     });
   }

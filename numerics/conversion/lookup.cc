@@ -41,16 +41,20 @@ MXREF_TARGET_AVX512 std::int64_t Permute(const std::uint16_t* tops,
     if (i % kBlock == 0) PrefetchAhead<std::uint8_t, Result>(buffers, i);
     const __m256i bytes = _mm256_loadu_epi8(buffers.source + i);
     const __m512i codes = _mm512_cvtepu8_epi16(bytes);
-    const __mmask32 odd = _mm256_test_epi8_mask(bytes, _mm256_set1_epi8(64));
-    __m512i halves[2];
-    for (int half = 0; half < 2; ++half) {
-      const __m512i* rows = table + 4 * half;
-      halves[half] = _mm512_mask_blend_epi16(
-          odd, _mm512_permutex2var_epi16(rows[0], codes, rows[1]),
-          _mm512_permutex2var_epi16(rows[2], codes, rows[3]));
+    // The first vector of the table has every code of four bits.
+    __m512i found = _mm512_permutexvar_epi16(codes, table[0]);
+    if (_mm256_testz_si256(bytes, _mm256_set1_epi8(-kWidth)) == 0) {
+      const __mmask32 odd = _mm256_test_epi8_mask(bytes, _mm256_set1_epi8(64));
+      __m512i halves[2];
+      for (int half = 0; half < 2; ++half) {
+        const __m512i* rows = table + 4 * half;
+        halves[half] = _mm512_mask_blend_epi16(
+            odd, _mm512_permutex2var_epi16(rows[0], codes, rows[1]),
+            _mm512_permutex2var_epi16(rows[2], codes, rows[3]));
+      }
+      found = _mm512_mask_blend_epi16(_mm256_movepi8_mask(bytes), halves[0],
+                                      halves[1]);
     }
-    const __m512i found = _mm512_mask_blend_epi16(_mm256_movepi8_mask(bytes),
-                                                  halves[0], halves[1]);
     for (int part = 0; part < kParts; ++part) {
       _mm512_storeu_si512(
           buffers.destination + i * sizeof(Result) + part * sizeof found,
@@ -70,6 +74,16 @@ MXREF_TARGET_AVX2 MXREF_INLINE __m256i ShuffleRows(const std::uint16_t* tops,
   const auto byte = [part](int top) {
     return static_cast<char>(top >> 8 * part);
   };
+  const auto shuffle_row = [=](int first,
+                               const __m256i& index) MXREF_TARGET_AVX2 {
+    __m128i row;
+    std::memcpy(&row, changes + part * kSign + first, sizeof row);
+    return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(row), index);
+  };
+  // The first row has every code of four bits.
+  if (_mm256_testz_si256(codes, _mm256_set1_epi8(-kRowSize)) != 0) {
+    return shuffle_row(0, codes);
+  }
   const __m256i zero = _mm256_setzero_si256();
   __m256i index = codes & _mm256_set1_epi8(kSign - 1);
   __m256i found = _mm256_cmpgt_epi8(zero, codes) &
@@ -79,9 +93,7 @@ MXREF_TARGET_AVX2 MXREF_INLINE __m256i ShuffleRows(const std::uint16_t* tops,
       _mm256_set1_epi8(byte(tops[kSign + 1] ^ tops[1] ^ tops[kSign] ^ tops[0]));
 #pragma GCC unroll 8
   for (int first = 0; first < kSign; first += kRowSize) {
-    __m128i row;
-    std::memcpy(&row, changes + part * kSign + first, sizeof row);
-    found ^= _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(row), index);
+    found ^= shuffle_row(first, index);
     index = _mm256_sub_epi8(index, _mm256_set1_epi8(kRowSize));
   }
   return found;

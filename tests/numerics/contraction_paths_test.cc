@@ -517,7 +517,6 @@ TEST_F(PathsTest, IgnoresTheCallersRoundingMode) {
 // So deep that the operands are packed in sections, and that 8-bit sums come
 // close to the end of an int32. The oracle checks a few rows and columns.
 TEST_F(PathsTest, DeepGemmsGoInSectionsOfBoundedMemory) {
-  if (!LongTestsEnabled()) GTEST_SKIP() << "set MXREF_LONG_TESTS";
   constexpr std::int64_t kSide = 400;
   constexpr std::int64_t kDepth = 1 << 16;
   for (const ElementType type : {kI8, ElementType(kBF16)}) {
