@@ -147,7 +147,9 @@ std::int64_t SectionRows(std::int64_t rows, std::int64_t depth) {
 
 bool SolveInIntegers(const Problem& problem, std::int64_t batch) {
   if (problem.depth() > kLargestIntegerDepth) return false;
-  const std::int64_t rows = SectionRows(problem.rows(), problem.depth());
+  const std::int64_t lhs_copies = problem.execution.isa == Isa::kAmx ? 2 : 1;
+  const std::int64_t rows =
+      SectionRows(problem.rows(), lhs_copies * problem.depth());
   const std::int64_t columns = SectionRows(problem.columns(), problem.depth());
   const std::int64_t across = CeilDivide(problem.columns(), columns);
   SectionPair pair(problem, batch);
