@@ -15,7 +15,7 @@ namespace mxref::contraction {
 namespace {
 
 // The most elements of each operand that are packed at a time.
-constexpr std::int64_t kSectionElements = 20 << 20;
+constexpr std::int64_t kSectionElements = 24 << 20;
 
 // Some rows of one operand, in groups.
 struct Section {
@@ -151,13 +151,13 @@ bool SolveInIntegers(const Problem& problem, std::int64_t batch) {
   const std::int64_t rows =
       SectionRows(problem.rows(), lhs_copies * problem.depth());
   const std::int64_t columns = SectionRows(problem.columns(), problem.depth());
-  const std::int64_t across = CeilDivide(problem.columns(), columns);
+  const std::int64_t down = CeilDivide(problem.rows(), rows);
   SectionPair pair(problem, batch);
-  for (std::int64_t row = 0; row < problem.rows(); row += rows) {
-    for (std::int64_t i = 0; i < across; ++i) {
+  for (std::int64_t column = 0; column < problem.columns(); column += columns) {
+    for (std::int64_t i = 0; i < down; ++i) {
       // To and fro, so that only one section changes at a time.
-      const std::int64_t column =
-          (row / rows % 2 == 0 ? i : across - 1 - i) * columns;
+      const std::int64_t row =
+          (column / columns % 2 == 0 ? i : down - 1 - i) * rows;
       if (!pair.Solve(
               Rows(row, std::min(rows, problem.rows() - row)),
               Rows(column, std::min(columns, problem.columns() - column)))) {

@@ -508,7 +508,8 @@ absl::StatusOr<Rendered> CompareTensors(
                              .execution = execution},
                     .compare = {.tolerance = {ulp, atol, rtol, bounds},
                                 .worst_count = worst,
-                                .execution = execution}}));
+                                .execution = execution},
+                    .in_pieces = type || actual.type() != expected.type()}));
   return Rendered(ReportToText(report), ReportToJson(report));
 }
 

@@ -106,7 +106,7 @@ absl::Status ComparePair(const std::string& name, const TensorSource& actual,
   MXREF_ASSIGN_OR_RETURN(const auto comparator,
                          Comparator::Create(type, options.compare));
   const std::int64_t size = ElementCount(type.shape);
-  const std::int64_t step = PieceSize(type.element);
+  const std::int64_t step = options.in_pieces ? PieceSize(type.element) : size;
   for (std::int64_t begin = 0; begin < size; begin += step) {
     const std::int64_t count = std::min(step, size - begin);
     MXREF_ASSIGN_OR_RETURN(const Tensor actual_piece,
