@@ -1,5 +1,8 @@
 #include "numerics/conversion/lookup.h"
 
+#include <algorithm>
+#include <bit>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -16,6 +19,32 @@ namespace {
 
 constexpr int kSign = Lookup::kCodes / 2;
 constexpr int kRowSize = 16;
+
+// For tops of f32 results: the shift that serves the most codes.
+Lookup::AsHalves FindHalves(const std::uint16_t* tops) {
+  constexpr int kHalfInfinity = 0x7c00;
+  const auto half = [](int bits) {
+    const int exponent = bits >> 10;
+    const int significand = (bits & 0x3ff) | (exponent > 0 ? 0x400 : 0);
+    return std::ldexp(static_cast<float>(significand),
+                      std::max(exponent, 1) - 25);
+  };
+  const auto result = [&](int code) { return std::uint32_t{tops[code]} << 16; };
+  Lookup::AsHalves best;
+  for (int shift = 6; shift <= 8; ++shift) {
+    const float factor = std::bit_cast<float>(result(1)) / half(1 << shift);
+    const auto holds = [&](int code) {
+      const float value = half(code << shift) * factor;
+      return (code << shift) < kHalfInfinity &&
+             std::bit_cast<std::uint32_t>(value) == result(code) &&
+             std::bit_cast<std::uint32_t>(-value) == result(kSign + code);
+    };
+    int limit = 0;
+    while (limit < kSign - 1 && holds(limit)) ++limit;
+    if (limit > best.limit) best = {shift, limit, factor};
+  }
+  return best;
+}
 
 #if defined(__x86_64__)
 constexpr int kWidth = 32;
@@ -99,13 +128,43 @@ MXREF_TARGET_AVX2 MXREF_INLINE __m256i ShuffleRows(const std::uint16_t* tops,
   return found;
 }
 
+// Converts kWidth codes to f32, unless one is beyond the limit.
+MXREF_TARGET_AVX2 MXREF_INLINE bool TryAsHalves(const Lookup::AsHalves& halves,
+                                                const std::byte* source,
+                                                std::byte* destination) {
+  __m256i codes;
+  std::memcpy(&codes, source, sizeof codes);
+  const __m256i within =
+      _mm256_cmpgt_epi8(_mm256_set1_epi8(static_cast<char>(halves.limit)),
+                        codes & _mm256_set1_epi8(kSign - 1));
+  if (_mm256_movemask_epi8(within) != -1) return false;
+  const __m128i step =
+      _mm_set1_epi16(static_cast<std::int16_t>(1 << halves.shift));
+  const __m128i mask = _mm_set1_epi16(
+      static_cast<std::int16_t>(0x8000 | (kSign - 1) << halves.shift));
+#pragma GCC unroll 4
+  for (int i = 0; i < kWidth; i += 8) {
+    const __m128i words = _mm_cvtepi8_epi16(_mm_loadu_si64(source + i));
+    const __m256 values =
+        _mm256_cvtph_ps(_mm_mullo_epi16(words, step) & mask) * halves.factor;
+    std::memcpy(destination + i * sizeof(float), &values, sizeof values);
+  }
+  return true;
+}
+
 template <typename Result>
 MXREF_TARGET_AVX2 std::int64_t Shuffle(const std::uint16_t* __restrict tops,
                                        const std::uint8_t* __restrict changes,
+                                       const Lookup::AsHalves halves,
                                        const Buffers buffers) {
   std::int64_t i = 0;
   for (; i + kWidth <= buffers.count; i += kWidth) {
     if (i % kBlock == 0) PrefetchAhead<std::uint8_t, Result>(buffers, i);
+    if (sizeof(Result) == sizeof(float) && halves.limit > kRowSize &&
+        TryAsHalves(halves, buffers.source + i,
+                    buffers.destination + i * sizeof(Result))) {
+      continue;
+    }
     __m256i codes;
     std::memcpy(&codes, buffers.source + i, sizeof codes);
     // Unpacking works within each half of a vector, which this makes up for.
@@ -130,8 +189,9 @@ template <typename Result>
 void Lookup::RunAs(const Buffers& buffers) const {
   std::int64_t i = 0;
 #if defined(__x86_64__)
-  i = HasAvx512(isa_) ? Permute<Result>(tops_.data(), buffers)
-                      : Shuffle<Result>(tops_.data(), changes_.data(), buffers);
+  i = HasAvx512(isa_)
+          ? Permute<Result>(tops_.data(), buffers)
+          : Shuffle<Result>(tops_.data(), changes_.data(), halves_, buffers);
 #endif
   for (; i < buffers.count; ++i) {
     const Result top = tops_[std::to_integer<int>(buffers.source[i])];
@@ -154,6 +214,7 @@ std::optional<Lookup> Lookup::Of(const std::byte* results, int bytes, Isa isa) {
   }
   if (HasAvx512(isa)) return lookup;
   const auto& tops = lookup.tops_;
+  if (bytes == sizeof(float)) lookup.halves_ = FindHalves(tops.data());
   for (int code = 0; code < kSign; ++code) {
     if (code > 0 &&
         (tops[kSign + code] ^ tops[code]) != (tops[kSign + 1] ^ tops[1])) {

@@ -25,6 +25,14 @@ class Lookup {
 
   void Run(const Buffers& buffers) const;
 
+  // Codes whose magnitude is below `limit` are the bits of an f16, once that is
+  // shifted left, and their f32 results are that f16 times `factor`.
+  struct AsHalves {
+    int shift = 0;
+    int limit = 0;
+    float factor = 1;
+  };
+
  private:
   template <typename Result>
   void RunAs(const Buffers& buffers) const;
@@ -33,6 +41,7 @@ class Lookup {
   // For AVX2, whose shuffles look up in rows of 16 bytes: the low bytes of the
   // first half of the tops, and then the high, each XOR that of the row before.
   std::array<std::uint8_t, kCodes> changes_;
+  AsHalves halves_;  // For AVX2, where it spares most vectors the shuffles.
   int bytes_;
   Isa isa_;
 };
