@@ -236,7 +236,7 @@ Kernel PrepareReduce(Op& op) {
 // Each prefix is what tt.reduce gives for it, so a sum is rounded only once.
 absl::StatusOr<std::vector<Tensor>> Scan(Call& call, std::int64_t axis,
                                          bool reverse) {
-  const std::vector<Tensor> inputs = call.TakeTensors();
+  std::vector<Tensor> inputs = call.TakeTensors();
   if (inputs.empty()) return Invalid("has no operands");
   const Shape& shape = inputs[0].shape();
   MXREF_RETURN_IF_ERROR(CheckAxes({axis}, std::ssize(shape), "the axis"));
