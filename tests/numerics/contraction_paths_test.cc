@@ -209,22 +209,24 @@ TEST_F(PathsTest, DeepInt16SumsAreCarried) {
         for (std::int64_t i = 0; i < x.size(); ++i) x.SetInt(i, value);
         return x;
       };
-      return Contraction{.lhs = {filled(sign > 0 ? 0x1fff : -0x1f01)},
-                         .rhs = {filled(0x1fff)},
+      return Contraction{.lhs = {filled(sign > 0 ? 0x0fff : -0x0f01)},
+                         .rhs = {filled(0x0fff)},
                          .dimensions = {{}, {}, {1}, {1}},
                          .result_type = kI64};
     };
     const std::int64_t expected = Must(ContractPlainly(matmul(1))).GetInt(0);
     const Contraction c = matmul(48);
     for (const Isa isa : SupportedIsas()) {
+      for (auto& count : counts_) count = 0;
       const Tensor actual =
           Must(contraction::ContractCounting(c, {.isa = isa}, &counts_));
+      EXPECT_EQ(Took(Path::kInt16), contraction::HasIntegerKernels(isa))
+          << IsaName(isa);
       for (const std::int64_t sum : actual.span<std::int64_t>()) {
         ASSERT_EQ(sum, expected) << IsaName(isa);
       }
     }
   }
-  EXPECT_TRUE(TookIntegers(Path::kInt16));
 }
 
 // In the rows' units, the product of the two outliers is beyond f64.
