@@ -19,6 +19,7 @@
 #include "mxref/numerics/dispatch.h"
 #include "mxref/numerics/elementwise.h"
 #include "numerics/elementwise/byte_fma.h"
+#include "numerics/elementwise/half_fma.h"
 #include "numerics/elementwise/half_loop.h"
 #include "numerics/elementwise/kernel.h"
 #include "numerics/elementwise/loop.h"
@@ -227,13 +228,14 @@ void HalfExtremumKernel(const Application& call, const Chunk& chunk) {
   });
 }
 
-Kernel FindHalfKernel(const Application& call) {
+Kernel FindHalfKernel(Application& call) {
   if (call.op == kMaximum) return HalfExtremumKernel<kMaximum>;
   if (call.op == kMinimum) return HalfExtremumKernel<kMinimum>;
 #if defined(__x86_64__)
   if (call.isa != Isa::kPortable) {
-    return call.op == kFma ? HalfKernels::Run<kFma>
-                           : Find<HalfKernels>(call.op);
+    if (call.op != kFma) return Find<HalfKernels>(call.op);
+    call.inner = HalfKernels::Run<kFma>;
+    return HalfFmaKernel;
   }
 #endif
   return nullptr;

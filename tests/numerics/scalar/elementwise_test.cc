@@ -170,6 +170,33 @@ TEST(Kernels, RoundFusedSumsOnce) {
   }
 }
 
+// Few sums of a chunk lie beside a tie, so that they are found one by one.
+TEST(Kernels, FindTheFusedSumsOfHalvesThatRoundTwice) {
+  // A normal and a subnormal addend, both odd. Each product is half their step,
+  // less a part that f32 loses.
+  const double cases[][3] = {{0x1.004p0, 0x1.ff8p-1, 0x1.004p11},
+                             {0x1.004p-13, 0x1.ff8p-13, 0x1.008p-15},
+                             {INFINITY, 0, 1}};
+  constexpr std::int64_t kCount = 4 * elementwise::kChunkSize - 8;
+  std::vector<double> values[3];
+  for (int k = 0; k < 3; ++k) {
+    values[k].assign(kCount, 1.25 + k);
+    for (std::int64_t i = 0; i < kCount; i += 41) {
+      values[k][i] = cases[i % 3][k] * (i % 2 == 0 || k == 1 ? 1 : -1);
+    }
+  }
+  const std::vector<Tensor> operands = {Floats(kF16, {kCount}, values[0]),
+                                        Floats(kF16, {kCount}, values[1]),
+                                        Floats(kF16, {kCount}, values[2])};
+  const Tensor expected = Must(elementwise::ApplyPlainly(kFma, operands));
+  EXPECT_EQ(expected.GetDouble(0), cases[0][2]);
+  EXPECT_EQ(expected.GetDouble(82), cases[1][2]);
+  for (const Isa isa : SupportedIsas()) {
+    EXPECT_TRUE(SameBytes(
+        Must(ApplyElementwise(kFma, operands, {}, {.isa = isa})), expected));
+  }
+}
+
 TEST(Kernels, ShareLargeTensorsAndScalarsAmongThreads) {
   const Tensor x = RandomCodes(kBF16, {3, 50001}, 1);
   const Tensor scalar = Floats(kBF16, {}, {1.5});
