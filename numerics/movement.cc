@@ -157,13 +157,14 @@ absl::Status CheckPositions(const Tensor& positions, std::int64_t size) {
     return Invalid("positions must be i64, not %s",
                    positions.element_type().name());
   }
-  std::int64_t highest = -1;
-  for (const std::int64_t position : positions.span<std::int64_t>()) {
-    highest = std::max(highest, position);
-  }
-  if (highest < size) return absl::OkStatus();
-  return Invalid("position %d is outside a tensor of %d elements", highest,
-                 size);
+  // Without a comparison, every instruction set vectorises this.
+  const std::span<const std::uint64_t> all = positions.span<std::uint64_t>();
+  std::uint64_t signs = 0;
+  for (const std::uint64_t position : all)
+    signs |= (size - 1 - position) & ~position;
+  if (signs >> 63 == 0) return absl::OkStatus();
+  return Invalid("position %d is outside a tensor of %d elements",
+                 std::ranges::max(positions.span<std::int64_t>()), size);
 }
 
 absl::StatusOr<Tensor> Writable(Tensor tensor) {

@@ -344,9 +344,10 @@ void Summarise(const Problem& problem, const Operand& operand,
                std::int64_t batch, Run rows, RowSummaries& summaries) {
   Buffers& buffers = ThreadBuffers();
   summaries.Reset(RoundUp(rows.count, kPanel));
+  const bool in_runs = F4Runs::Suit(problem);
   for (std::int64_t k = 0; k < problem.depth(); k += kPiece) {
     const Run depths = Depths(k, std::min(kPiece, problem.depth() - k));
-    if (F4Runs::Suit(problem)) {
+    if (in_runs) {
       buffers.lhs_runs.Pack(problem, operand, batch, rows, depths, &summaries);
     } else {
       Pack(problem, operand, batch, rows, depths, &summaries, buffers.lhs);

@@ -33,6 +33,13 @@ std::uint64_t CodeOf(const ExactNumber& number, const ElementType& type,
   return Round(type.format(), number.Value(), policy).code;
 }
 
+// A sum is rounded once, whatever way a conversion would take.
+Policy RoundingOf(const Problem& problem) {
+  Policy policy = problem.policy;
+  policy.via = Via::kDirect;
+  return policy;
+}
+
 // With terms and factors within 2^±150, as every f32 is, no step of an epilogue
 // overflows or underflows.
 constexpr double kLargestTerm = 0x1p150;
@@ -273,9 +280,7 @@ class Intervals {
 
   void Round(double* values, const ElementType& type, std::byte* codes) const {
     if (type.is_integer()) return Wrap(values, type, codes);
-    Policy policy = problem_.policy;
-    policy.via = Via::kDirect;
-    Convert(Bytes(values), kF64, codes, type, policy);
+    Convert(Bytes(values), kF64, codes, type, RoundingOf(problem_));
   }
 
   const Problem& problem_;
@@ -308,9 +313,7 @@ bool OnlyRounds(const Problem& problem) {
 
 void RoundSums(const Problem& problem, const Block& block, const double* sums) {
   const ElementType type = problem.result_type();
-  Policy policy = problem.policy;
-  policy.via = Via::kDirect;
-  const conversion::Converter converter(kF64, type, policy,
+  const conversion::Converter converter(kF64, type, RoundingOf(problem),
                                         problem.execution.isa);
   for (std::int64_t i = 0; i < block.size(); i += block.columns) {
     converter.Run(sums + i,

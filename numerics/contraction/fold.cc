@@ -14,6 +14,8 @@ namespace mxref::contraction {
 namespace {
 
 constexpr std::int64_t kWidth = 64;
+// Short rows fill a tile with more of them.
+constexpr std::int64_t kMostWidth = 512;
 constexpr std::int64_t kTileSize = kWidth * kWidth;
 constexpr std::int64_t kGrain = 1 << 16;
 
@@ -55,14 +57,24 @@ class Folder {
     return nan && type_.is_float() ? nan_key_ : key;
   }
 
-  std::uint64_t Code(std::uint64_t key, const Policy& policy) const {
-    if (!type_.is_float()) return key ^ flip_;
-    const FloatFormat& format = type_.format();
-    if (key == nan_key_) return format.nan_code();
-    key ^= flip_;
-    const std::uint64_t code = (key >> 63) != 0 ? ~key | sign_ : key;
-    if (policy.subnormals == Subnormals::kKeep) return code;
-    return Round(format, Decode(format, code, policy)).code;
+  // As it is stored, but for the bytes above its own.
+  MXREF_INLINE std::uint64_t Code(std::uint64_t key) const {
+    const std::uint64_t bits = key ^ flip_;
+    if (!type_.is_float()) {
+      const std::uint64_t sign = type_.is_signed() ? mask_ / 2 + 1 : 0;
+      return ((bits & mask_) ^ sign) - sign;
+    }
+    const std::uint64_t number = (bits >> 63) != 0 ? ~bits | sign_ : bits;
+    return key == nan_key_ ? type_.format().nan_code() : number;
+  }
+
+  void ToCodes(const std::uint64_t* keys, std::int64_t count,
+               std::byte* codes) const {
+    const auto narrow = [=, copy = *this](auto word) MXREF_KERNEL {
+      auto* words = reinterpret_cast<decltype(word)*>(codes);
+      for (std::int64_t i = 0; i < count; ++i) words[i] = copy.Code(keys[i]);
+    };
+    WithWord(narrow);
   }
 
   void ToKeys(const std::byte* codes, std::int64_t count,
@@ -71,12 +83,7 @@ class Folder {
       const auto* words = reinterpret_cast<const decltype(word)*>(codes);
       for (std::int64_t i = 0; i < count; ++i) keys[i] = copy.Key(words[i]);
     };
-    Dispatch(isa_, [=, bytes = type_.bytes()]() MXREF_KERNEL {
-      if (bytes == 1) widen(std::uint8_t{});
-      if (bytes == 2) widen(std::uint16_t{});
-      if (bytes == 4) widen(std::uint32_t{});
-      if (bytes == 8) widen(std::uint64_t{});
-    });
+    WithWord(widen);
   }
 
   // Folds each of `count` keys into its `totals`.
@@ -108,6 +115,17 @@ class Folder {
   }
 
  private:
+  // Calls body(T{}) for the unsigned T that holds an element.
+  template <typename Body>
+  void WithWord(Body body) const {
+    Dispatch(isa_, [=, bytes = type_.bytes()]() MXREF_KERNEL {
+      if (bytes == 1) body(std::uint8_t{});
+      if (bytes == 2) body(std::uint16_t{});
+      if (bytes == 4) body(std::uint32_t{});
+      if (bytes == 8) body(std::uint64_t{});
+    });
+  }
+
   Elementwise op_;
   ElementType type_;
   Isa isa_;
@@ -125,8 +143,8 @@ void FoldRows(const Folder& folder, const Tensor& x, const MatrixLayout& layout,
               std::int64_t end, std::mutex& mutex, std::uint64_t* totals) {
   thread_local Scratch<std::int64_t> offset_scratch;
   thread_local Scratch<std::uint64_t> key_scratch;
-  std::int64_t* rows = offset_scratch.Get(kWidth + kTileSize);
-  std::int64_t* depths = rows + kWidth;
+  std::int64_t* rows = offset_scratch.Get(kMostWidth + kTileSize);
+  std::int64_t* depths = rows + kMostWidth;
   std::uint64_t* keys = key_scratch.Get(2 * kTileSize);
   auto* codes = reinterpret_cast<std::byte*>(keys + kTileSize);
   const int bytes = x.element_type().bytes();
@@ -156,14 +174,19 @@ void Fold(Elementwise op, const Tensor& x, const MatrixLayout& layout,
   const std::int64_t depth = layout.depth.size();
   // Few rows go one by one, and threads share the depth of each.
   const bool few = result.size() < kLanes;
-  const std::int64_t width = few ? 1 : kWidth;
+  const std::int64_t width =
+      few ? 1
+          : std::clamp(kTileSize / (depth + 1) / kWidth * kWidth, kWidth,
+                       kMostWidth);
+  const int bytes = x.element_type().bytes();
   const auto fold = [&](std::int64_t first, std::int64_t last) {
     for (std::int64_t row = first; row < last; row += width) {
       const std::int64_t count = std::min(width, last - row);
-      std::uint64_t totals[kWidth];
-      for (std::int64_t i = 0; i < count; ++i) {
-        totals[i] =
-            folder.Key(initial.GetCode(initial.rank() == 0 ? 0 : row + i));
+      std::uint64_t totals[kMostWidth];
+      if (initial.rank() == 0) {
+        std::fill_n(totals, count, folder.Key(initial.GetCode(0)));
+      } else {
+        folder.ToKeys(initial.data() + row * bytes, count, totals);
       }
       std::mutex mutex;
       ParallelFor(execution, depth, result.size() <= kWidth ? kGrain : depth,
@@ -171,13 +194,20 @@ void Fold(Elementwise op, const Tensor& x, const MatrixLayout& layout,
                     FoldRows(folder, x, layout, row, count, begin, end, mutex,
                              totals);
                   });
-      for (std::int64_t i = 0; i < count; ++i) {
-        result.SetCode(row + i, folder.Code(totals[i], policy));
+      folder.ToCodes(totals, count, result.mutable_data() + row * bytes);
+      if (!x.element_type().is_float() ||
+          policy.subnormals == Subnormals::kKeep)
+        continue;
+      const FloatFormat& format = x.element_type().format();
+      for (std::int64_t i = row; i < row + count; ++i) {
+        result.SetCode(
+            i, Round(format, Decode(format, result.GetCode(i), policy)).code);
       }
     }
   };
   ParallelFor(execution, result.size(),
-              RoundUp(CeilDivide(kGrain, depth + 1), kWidth), fold);
+              RoundUp(CeilDivide(kGrain, depth + 1), std::max(width, kWidth)),
+              fold);
 }
 
 }  // namespace mxref::contraction

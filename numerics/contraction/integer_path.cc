@@ -17,9 +17,15 @@ namespace {
 // The most elements of each operand that are packed at a time.
 constexpr std::int64_t kSectionElements = 24 << 20;
 
+// With AMX, each packed group of the lhs is followed by its turned copy.
+std::int64_t LhsCopies(const Problem& problem) {
+  return problem.execution.isa == Isa::kAmx ? 2 : 1;
+}
+
 // Some rows of one operand, in groups.
 struct Section {
   const Operand& operand;
+  std::int64_t copies = 1;
   std::int64_t first = -1;
   std::vector<IntegerRows> groups = {};
   bool is_measured = false;
@@ -33,7 +39,7 @@ class SectionPair {
   SectionPair(const Problem& problem, std::int64_t batch)
       : problem_(problem),
         batch_(batch),
-        lhs_{problem.lhs},
+        lhs_{problem.lhs, LhsCopies(problem)},
         rhs_{problem.rhs} {}
 
   bool Solve(Run rows, Run columns) {
@@ -84,22 +90,14 @@ class SectionPair {
     });
   }
 
-  // With AMX, each group of the lhs is followed by its turned copy.
-  bool IsTurned(const Section& section) const {
-    return &section == &lhs_ && problem_.execution.isa == Isa::kAmx;
-  }
-
   bool Pack(int bits) {
     const std::int64_t words = IntegerRows::PackedWords(problem_.depth(), bits);
-    const auto group_words = [&](const Section& section) {
-      return IsTurned(section) ? 2 * words : words;
-    };
     for (Section* section : {&lhs_, &rhs_}) {
       if (section->packed_bits == bits) continue;
       section->packed_bits = 0;
       section->memory.reset();
       absl::StatusOr<Allocation> memory =
-          AllocateMemory(std::ssize(section->groups) * group_words(*section) *
+          AllocateMemory(std::ssize(section->groups) * section->copies * words *
                          std::int64_t{sizeof(std::int32_t)});
       if (!memory.ok()) return false;  // The f64 path needs none.
       section->memory = *std::move(memory);
@@ -108,10 +106,10 @@ class SectionPair {
     ForEachGroup([&](Section& section, std::int64_t i) {
       if (!packed || section.packed_bits == bits) return;
       auto* panels = reinterpret_cast<std::int32_t*>(section.memory.get()) +
-                     i * group_words(section);
+                     i * section.copies * words;
       if (!section.groups[i].Pack(bits, &section == &rhs_, panels)) {
         packed = false;
-      } else if (IsTurned(section)) {
+      } else if (section.copies > 1) {
         section.groups[i].TurnForAmx(panels + words);
       }
     });
@@ -147,9 +145,8 @@ std::int64_t SectionRows(std::int64_t rows, std::int64_t depth) {
 
 bool SolveInIntegers(const Problem& problem, std::int64_t batch) {
   if (problem.depth() > kLargestIntegerDepth) return false;
-  const std::int64_t lhs_copies = problem.execution.isa == Isa::kAmx ? 2 : 1;
   const std::int64_t rows =
-      SectionRows(problem.rows(), lhs_copies * problem.depth());
+      SectionRows(problem.rows(), LhsCopies(problem) * problem.depth());
   const std::int64_t columns = SectionRows(problem.columns(), problem.depth());
   const std::int64_t down = CeilDivide(problem.rows(), rows);
   SectionPair pair(problem, batch);

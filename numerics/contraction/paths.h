@@ -31,6 +31,9 @@ void SolveInF64(const Problem& problem, std::int64_t first_batch,
 // Many small matrices, a batch to each lane of a vector.
 void SolveSmallBatches(const Problem& problem);
 
+// Solve, for a problem whose every batch is one row times a row of ones.
+void SolveSums(const Problem& problem);
+
 // A matrix times a few vectors, on either side. Products must be exact.
 void SolveThin(const Problem& problem);
 

@@ -74,15 +74,6 @@ Source TermOf(const std::optional<Tensor>& term, const Contraction& contraction,
   return source;
 }
 
-// A sum starts from +0 anyway, and linalg always spells that out.
-bool IsAllZero(const Tensor& tensor) {
-  const ElementType& type = tensor.element_type();
-  const std::span<const std::byte> bytes = tensor.span<std::byte>();
-  return (!type.is_float() || type.format().has_zero) && !bytes.empty() &&
-         bytes[0] == std::byte{0} &&
-         std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0;
-}
-
 }  // namespace
 
 ElementType Problem::result_type() const {
@@ -117,6 +108,14 @@ std::int64_t Problem::exact_run() const {
   if (!has_exact_products() || bits >= kF64Precision) return 1;
   run = std::min(run, std::int64_t{1} << (kF64Precision - bits));
   return run < kShortest ? 1 : run;
+}
+
+bool IsAllZero(const Tensor& tensor) {
+  const ElementType& type = tensor.element_type();
+  const std::span<const std::byte> bytes = tensor.span<std::byte>();
+  return (!type.is_float() || type.format().has_zero) && !bytes.empty() &&
+         bytes[0] == std::byte{0} &&
+         std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0;
 }
 
 bool IsProblem(const Contraction& contraction) {

@@ -109,6 +109,9 @@ struct Problem {
   }
 };
 
+// Such an accumulator can be left out, since a sum starts from +0 anyway.
+bool IsAllZero(const Tensor& tensor);
+
 // Whether ProblemOf takes `contraction`, which ContractionShape has accepted.
 bool IsProblem(const Contraction& contraction);
 

@@ -19,7 +19,7 @@ void Sum(const Tensor& x, const Tensor& initial, const Axes& axes,
   contraction::Problem problem = {
       .lhs = {{&x, LayoutOf({x}, kept, axes).values}},
       .rhs = {{&one}},
-      .accumulator = {&initial},
+      .accumulator = {contraction::IsAllZero(initial) ? nullptr : &initial},
       .result = &result,
       .policy = policy,
       .execution = execution};
@@ -30,7 +30,7 @@ void Sum(const Tensor& x, const Tensor& initial, const Axes& axes,
     starts.AddAxis(problem.batches() / initial.size(), 0);
     starts.AddAxis(initial.size(), 1);
   }
-  contraction::Solve(problem);
+  contraction::SolveSums(problem);
 }
 
 }  // namespace

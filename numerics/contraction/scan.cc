@@ -12,20 +12,17 @@
 #include "mxref/numerics/reduce.h"
 #include "mxref/numerics/rounding.h"
 #include "numerics/contraction/long_accumulator.h"
+#include "numerics/contraction/vectors.h"
 
 namespace mxref {
 namespace {
 
-// What rounding left out of `sum`, which is a + b. NaN if that is not finite.
-double ErrorOfSum(double a, double b, double sum) {
-  const double part_of_b = sum - a;
-  return (a - (sum - part_of_b)) + (b - part_of_b);
-}
+using contraction::AdditionError;
 
 // Gives high + low rounded to odd, so that it can be rounded once more.
 double SumToOdd(double high, double low) {
   const double sum = high + low;
-  const double error = ErrorOfSum(high, low, sum);
+  const double error = AdditionError(high, low, sum);
   const std::uint64_t is_inexact = error != 0 ? 1 : 0;
   const std::uint64_t went_outward = (error < 0) != (sum < 0) ? is_inexact : 0;
   return std::bit_cast<double>(
@@ -50,9 +47,9 @@ bool TryRunningSumInF64(const Tensor& x, std::int64_t row, double initial,
                     isa);
     for (std::int64_t i = 0; i < count; ++i) {
       const double next_high = high + values[i];
-      const double error = ErrorOfSum(high, values[i], next_high);
+      const double error = AdditionError(high, values[i], next_high);
       const double next_low = low + error;
-      if (ErrorOfSum(low, error, next_low) != 0) return false;
+      if (AdditionError(low, error, next_low) != 0) return false;
       high = next_high;
       low = next_low;
       // A zero is added as -0, which keeps the sign of a sum of negative zeros.

@@ -51,9 +51,11 @@ MXREF_INLINE Doubles FiniteOrZero(Doubles x) {
   return Abs(x) < kInfinity ? x : Doubles{};
 }
 
-// What `sum`, which is a + b rounded, lacks of the exact sum.
-MXREF_INLINE Doubles AdditionError(Doubles a, Doubles b, Doubles sum) {
-  const Doubles b_part = sum - a;
+// What `sum`, which is a + b rounded, lacks of the exact sum. NaN if that is
+// not finite.
+template <typename T>
+MXREF_INLINE T AdditionError(T a, T b, T sum) {
+  const T b_part = sum - a;
   return (a - (sum - b_part)) + (b - b_part);
 }
 

@@ -15,8 +15,16 @@ namespace {
 
 struct Reduction {
   Reduction(ContractionMaker& make, ElementType type) {
-    const auto shape = make.Pick<Shape>(
-        {{}, {0, 3}, {7}, {5, 3, 4}, {70, 35}, {2, 9, 17}, {130, 3}, {2, 300}});
+    const auto shape = make.Pick<Shape>({{},
+                                         {0, 3},
+                                         {7},
+                                         {5, 3, 4},
+                                         {70, 35},
+                                         {2, 9, 17},
+                                         {130, 3},
+                                         {2, 300},
+                                         {3, 1100},
+                                         {67, 53}});
     x = make.Make(type, shape, make.AnyData());
     for (std::int64_t axis = x.rank(); axis-- > 0;) {
       if (make.OneIn(2)) axes.push_back(axis);

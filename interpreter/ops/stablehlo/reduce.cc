@@ -131,6 +131,7 @@ absl::StatusOr<Window> ReadWindow(Op& op) {
 
 absl::StatusOr<Tensors> ReduceWindows(Call& call, Reduction whole,
                                       const Window& window) {
+  constexpr std::int64_t kSmallWindow = 64;
   if (const std::optional<Elementwise> op = call.region(0).combiner) {
     MXREF_ASSIGN_OR_RETURN(
         const std::optional<Tensor> result,
@@ -151,9 +152,15 @@ absl::StatusOr<Tensors> ReduceWindows(Call& call, Reduction whole,
   }
   const auto reduce = [&](const Index& starts,
                           const Shape& sizes) -> absl::Status {
-    MXREF_ASSIGN_OR_RETURN(const View part,
+    MXREF_ASSIGN_OR_RETURN(View part,
                            SliceLeadingAxes(inputs[0].view, starts, sizes));
     Reduction box{{}, whole.initials, AxisRange(rank, 2 * rank)};
+    // Long rows are quicker to copy and to reduce than small windows are.
+    if (ElementCount(window.sizes) <= kSmallWindow) {
+      MXREF_ASSIGN_OR_RETURN(
+          part, part.Transpose(Join({box.axes, AxisRange(0, rank)})));
+      box.axes = AxisRange(0, rank);
+    }
     for (const Windows& input : inputs) {
       MXREF_ASSIGN_OR_RETURN(box.inputs.emplace_back(),
                              call.Read(input.padded, part));
@@ -237,8 +244,9 @@ absl::StatusOr<Kernel> PrepareSelectAndScatter(Op& op) {
     MXREF_ASSIGN_OR_RETURN(Tensors start,
                            Promote(call, {call.tensor(2)}, types));
     MXREF_ASSIGN_OR_RETURN(start[0], call.Broadcast(start[0], x.shape(), {}));
+    MXREF_ASSIGN_OR_RETURN(const Tensor zero, IntScalar(kI64, 0));
     return call.ReturnAll(
-        CombineAt(call, 1, std::move(start), positions, source));
+        CombineAt(call, 1, std::move(start), {positions, zero}, source));
   };
 }
 
