@@ -244,6 +244,40 @@ TEST(Indexing, AScatterAppliesEachElementsUpdatesInOrder) {
   }
 }
 
+// The windows lie across the rows, and miss the last one.
+TEST(Indexing, AScatterAppliesEachWindowsUpdatesInOrder) {
+  const std::string program = R"(
+  !X = tensor<4x9xi32>
+  !U = tensor<3x?xi32>
+  !S = tensor<i32>
+  func.func @main(%x: !X, %at: tensor<?x1xi32>, %u: !U) -> !X {
+    %r = "stablehlo.scatter"(%x, %at, %u) ({
+    ^bb0(%old: !S, %new: !S):
+      %d = stablehlo.subtract %new, %old : !S
+      stablehlo.return %d : !S
+    }) {scatter_dimension_numbers = #stablehlo.scatter<update_window_dims = [0],
+        inserted_window_dims = [1], scatter_dims_to_operand_dims = [1], index_vector_dim = 1>}
+      : (!X, tensor<?x1xi32>, !U) -> !X
+    return %r : !X
+  })";
+  for (const int count : {1, 40, 12000}) {
+    const std::vector<double> at = Draw(count, 20);
+    const std::vector<double> updates = Counting(3 * count);
+    std::vector<double> expected = Counting(36);
+    for (int i = 0; i < 3 * count; ++i) {
+      const int column = static_cast<int>(at[i % count]);
+      if (column < 0 || column >= 9) continue;
+      double& element = expected[i / count * 9 + column];
+      element = updates[i] - element;
+    }
+    EXPECT_EQ(Evaluate(program, {Floats(kI32, {4, 9}, Counting(36)),
+                                 Floats(kI32, {count, 1}, at),
+                                 Floats(kI32, {3, count}, updates)})[0],
+              expected)
+        << count << " updates";
+  }
+}
+
 // A copy of the buffer on each trip would make a loop quadratic.
 TEST(While, StoresInPlace) {
   for (const char* program : {R"(

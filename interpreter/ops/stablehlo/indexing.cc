@@ -91,15 +91,16 @@ class Locator {
     }
   }
 
-  // Row-major positions as [outer..., window...]; -1 outside the operand.
-  Result Locate(const Tensor& indices) {
+  // Their positions are [outer..., window...].
+  absl::StatusOr<Places> Locate(const Tensor& indices) {
     MXREF_RETURN_IF_ERROR(Check(indices));
     outer_ = Select(indices.shape(), map_.indices_outer);
     shape_ = Join({outer_, Select(sizes_, map_.operand_window)});
     MXREF_RETURN_IF_ERROR(CheckedElementCount(shape_).status());
-    MXREF_ASSIGN_OR_RETURN(const Tensor nowhere, IntScalar(kI64, -1));
+    MXREF_ASSIGN_OR_RETURN(const Tensor nowhere,
+                           IntScalar(kI64, Places::kNowhere));
     if (ElementCount(shape_) == 0 || ElementCount(operand_) == 0) {
-      return call_.Broadcast(nowhere, shape_, {});
+      return OneByOne(call_.Broadcast(nowhere, shape_, {}));
     }
     MXREF_ASSIGN_OR_RETURN(Tensor corners, BatchOffsets());
     std::vector<Tensor> starts;
@@ -112,14 +113,33 @@ class Locator {
       MXREF_ASSIGN_OR_RETURN(corners, call_.Map(kAdd, {corners, offset}));
     }
     MXREF_ASSIGN_OR_RETURN(
-        Tensor positions,
-        InWindows(corners, Select(strides_, map_.operand_window)));
-    if (at_edge_ == AtEdge::kMovedBack) return positions;
-    MXREF_ASSIGN_OR_RETURN(const Tensor lands, Lands(starts));
-    return call_.Map(kSelect, {lands, positions, nowhere});
+        Places places, Windows(corners, Select(strides_, map_.operand_window)));
+    if (at_edge_ == AtEdge::kMovedBack) return places;
+    MXREF_ASSIGN_OR_RETURN(Tensor lands, LandsWhole(starts));
+    if (ElementCount(Select(sizes_, map_.operand_indexed)) == 1) {
+      MXREF_ASSIGN_OR_RETURN(places.corners,
+                             call_.Map(kSelect, {lands, corners, nowhere}));
+      return places;
+    }
+    // Such windows can overlap in part, with each other or with an edge.
+    MXREF_ASSIGN_OR_RETURN(
+        lands,
+        call_.Broadcast(lands, shape_, AxisRange(0, std::ssize(outer_))));
+    if (at_edge_ == AtEdge::kCut) {
+      MXREF_ASSIGN_OR_RETURN(lands, LandsInPart(starts, lands));
+    }
+    MXREF_ASSIGN_OR_RETURN(const Tensor positions, places.Positions(call_));
+    return OneByOne(call_.Map(kSelect, {lands, positions, nowhere}));
   }
 
  private:
+  // Each element as a window of its own.
+  static absl::StatusOr<Places> OneByOne(const Result& positions) {
+    MXREF_RETURN_IF_ERROR(positions.status());
+    MXREF_ASSIGN_OR_RETURN(Tensor zero, IntScalar(kI64, 0));
+    return Places{*positions, std::move(zero)};
+  }
+
   absl::Status Check(const Tensor& vectors) const {
     if (!vectors.element_type().is_integer()) {
       return Invalid("needs integers, not %s", vectors.type().ToString());
@@ -148,9 +168,10 @@ class Locator {
     // Each axis repeats what the later ones have filled in.
     std::int64_t filled = sums.empty() ? 0 : 1;
     for (std::size_t axis = shape.size(); axis-- > 0; filled *= shape[axis]) {
-      const std::int64_t end = filled * shape[axis];
-      for (std::int64_t i = filled; i < end; ++i) {
-        sums[i] = sums[i - filled] + steps[axis];
+      for (std::int64_t index = 1; index < shape[axis]; ++index) {
+        const std::int64_t step = index * steps[axis];
+        std::int64_t* row = sums.data() + index * filled;
+        for (std::int64_t i = 0; i < filled; ++i) row[i] = sums[i] + step;
       }
     }
     return ramp;
@@ -188,21 +209,12 @@ class Locator {
     return With(kMinimum, start, operand_[axis] - sizes_[axis] + beyond);
   }
 
-  // From one value for each window to one for each of its elements.
-  Result Spread(Tensor x) const {
-    return call_.Broadcast(std::move(x), shape_,
-                           AxisRange(0, std::ssize(outer_)));
-  }
-
-  // Each window's value, plus the index within it times `steps`.
-  Result InWindows(Tensor firsts, const Strides& steps) const {
-    MXREF_ASSIGN_OR_RETURN(firsts, Spread(std::move(firsts)));
+  // Each window's value, and the index within it times `steps`.
+  absl::StatusOr<Places> Windows(const Tensor& firsts,
+                                 const Strides& steps) const {
     MXREF_ASSIGN_OR_RETURN(Tensor within,
                            Ramp(Select(sizes_, map_.operand_window), steps));
-    if (within.size() == 1) return firsts;
-    MXREF_ASSIGN_OR_RETURN(within,
-                           call_.BroadcastTo(std::move(within), shape_));
-    return call_.Map(kAdd, {std::move(firsts), std::move(within)});
+    return Places{firsts, std::move(within)};
   }
 
   // `so_far`, where `x` is also from 0 to `last`.
@@ -213,27 +225,31 @@ class Locator {
     return call_.Map(kAnd, {so_far, high});
   }
 
-  // Which elements of the windows a scatter stores.
-  Result Lands(const std::vector<Tensor>& starts) const {
+  // Which windows lie within the operand.
+  Result LandsWhole(const std::vector<Tensor>& starts) const {
     const Axes& axes = map_.operand_indexed;
-    MXREF_ASSIGN_OR_RETURN(Tensor inside, IntScalar(kBool, 1));
-    MXREF_ASSIGN_OR_RETURN(Tensor whole, call_.Broadcast(inside, outer_, {}));
+    MXREF_ASSIGN_OR_RETURN(Tensor whole, IntScalar(kBool, 1));
+    MXREF_ASSIGN_OR_RETURN(whole, call_.Broadcast(whole, outer_, {}));
     for (std::size_t i = 0; i < axes.size(); ++i) {
       MXREF_ASSIGN_OR_RETURN(
           whole,
           AndWithin(whole, starts[i], operand_[axes[i]] - sizes_[axes[i]]));
     }
-    MXREF_ASSIGN_OR_RETURN(whole, Spread(whole));
-    if (at_edge_ == AtEdge::kDropped ||
-        ElementCount(Select(sizes_, axes)) == 1) {
-      return whole;
-    }
+    return whole;
+  }
+
+  // Which of their elements do. `whole` marks those of the whole windows.
+  Result LandsInPart(const std::vector<Tensor>& starts,
+                     const Tensor& whole) const {
+    const Axes& axes = map_.operand_indexed;
+    MXREF_ASSIGN_OR_RETURN(Tensor inside, IntScalar(kBool, 1));
     for (std::size_t i = 0; i < axes.size(); ++i) {
       Strides steps(operand_.size());
       steps[axes[i]] = 1;
       MXREF_ASSIGN_OR_RETURN(
-          const Tensor index,
-          InWindows(starts[i], Select(steps, map_.operand_window)));
+          const Places along,
+          Windows(starts[i], Select(steps, map_.operand_window)));
+      MXREF_ASSIGN_OR_RETURN(const Tensor index, along.Positions(call_));
       MXREF_ASSIGN_OR_RETURN(inside,
                              AndWithin(inside, index, operand_[axes[i]] - 1));
     }
@@ -276,8 +292,8 @@ absl::Status Gather(Call& call, const Indexing& map, const Shape& sizes) {
   }
   Locator locator(call, map, x.shape(), Select(sizes, map.operand_window),
                   AtEdge::kMovedBack);
-  MXREF_ASSIGN_OR_RETURN(const Tensor positions,
-                         locator.Locate(call.tensor(1)));
+  MXREF_ASSIGN_OR_RETURN(const Places places, locator.Locate(call.tensor(1)));
+  MXREF_ASSIGN_OR_RETURN(const Tensor positions, places.Positions(call));
   MXREF_ASSIGN_OR_RETURN(Tensor slices, call.Take(x, positions));
   return call.Return(
       call.Transpose(std::move(slices), InversePermutation(map.slice_order)));
@@ -317,17 +333,16 @@ absl::Status Scatter(Call& call, const Indexing& map, AtEdge at_edge,
       updates[0].shape(), std::ssize(map.slice_order), "the updates' shape"));
   Locator locator(call, map, shape,
                   Select(updates[0].shape(), map.slice_window), at_edge);
-  MXREF_ASSIGN_OR_RETURN(const Tensor positions,
+  MXREF_ASSIGN_OR_RETURN(const Places places,
                          locator.Locate(call.tensor(count)));
   MXREF_RETURN_IF_ERROR(CheckShapes(
-      updates, Select(positions.shape(), InversePermutation(map.slice_order)),
+      updates, Select(places.shape(), InversePermutation(map.slice_order)),
       "the updates"));
   for (Tensor& update : updates) {
     MXREF_ASSIGN_OR_RETURN(update,
                            call.Transpose(std::move(update), map.slice_order));
   }
-  return call.ReturnAll(
-      CombineAt(call, 0, std::move(inputs), positions, updates));
+  return call.ReturnAll(CombineAt(call, 0, std::move(inputs), places, updates));
 }
 
 absl::StatusOr<Kernel> PrepareScatter(Op& op) {

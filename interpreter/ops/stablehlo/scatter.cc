@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <numeric>
 #include <span>
 #include <utility>
 #include <vector>
@@ -15,10 +16,10 @@ namespace {
 
 using Ints = std::span<const std::int64_t>;
 
-// The elements that get the same number of updates, which are reduced together.
+// The windows that get the same number of updates, which are reduced together.
 struct Round {
-  Tensor targets;  // [elements]
-  Tensor sources;  // [elements, updates of each]
+  Tensor targets;  // Their corners: [windows].
+  Tensor sources;  // The updates' numbers: [updates of each, windows].
 };
 
 // Gives each position a number, in their order, from a range that is at most a
@@ -52,7 +53,7 @@ class Slots {
   Ints distinct_;  // In `sorted_`. Empty if each position is its own slot.
 };
 
-// By a counting sort, so that each element's updates stay in their order.
+// By a counting sort, so that each window's updates stay in their order.
 absl::StatusOr<std::vector<Round>> MakeRounds(const Tensor& positions) {
   std::vector<Round> rounds;
   if (positions.size() == 0) return rounds;
@@ -70,31 +71,42 @@ absl::StatusOr<std::vector<Round>> MakeRounds(const Tensor& positions) {
   const std::span<std::int64_t> cursors = tallies.mutable_span<std::int64_t>();
   for_each_update([&](std::int64_t, std::int64_t slot) { ++cursors[slot]; });
 
-  struct Place {
-    std::int64_t elements = 0;
+  struct Group {  // The windows of one round.
+    std::int64_t windows = 0;
     std::int64_t* next_target = nullptr;
     std::int64_t next_source = 0;
   };
-  std::map<std::int64_t, Place> places;  // Of each round, by its length.
+  // Lengths add up to the number of updates, so few are distinct, and fewer
+  // long.
+  constexpr std::int64_t kShort = 256;
+  std::vector<Group> short_groups(kShort);
+  std::map<std::int64_t, Group> long_groups;
+  const auto group_of = [&](std::int64_t length) -> Group& {
+    return length < kShort ? short_groups[length] : long_groups[length];
+  };
+  std::vector<std::int64_t> lengths;
   for (const std::int64_t length : cursors) {
-    if (length > 0) ++places[length].elements;
+    if (length > 0 && group_of(length).windows++ == 0)
+      lengths.push_back(length);
   }
+  std::ranges::sort(lengths);
   std::vector<View> sources;
   std::int64_t total = 0;
-  for (auto& [length, place] : places) {
+  for (const std::int64_t length : lengths) {
+    Group& group = group_of(length);
     Tensor& targets = rounds.emplace_back().targets;
     MXREF_ASSIGN_OR_RETURN(targets,
-                           Tensor::Uninitialized(kI64, {place.elements}));
-    place.next_target = targets.mutable_span<std::int64_t>().data();
-    place.next_source = total;
-    sources.push_back({{place.elements, length}, {length, 1}, total});
-    total += place.elements * length;
+                           Tensor::Uninitialized(kI64, {group.windows}));
+    group.next_target = targets.mutable_span<std::int64_t>().data();
+    group.next_source = total;
+    sources.push_back({{length, group.windows}, {1, length}, total});
+    total += group.windows * length;
   }
   for (std::int64_t slot = 0; slot < std::ssize(cursors); ++slot) {
     if (cursors[slot] == 0) continue;
-    Place& place = places[cursors[slot]];
-    *place.next_target++ = slots.PositionOf(slot);
-    place.next_source += std::exchange(cursors[slot], place.next_source);
+    Group& group = group_of(cursors[slot]);
+    *group.next_target++ = slots.PositionOf(slot);
+    group.next_source += std::exchange(cursors[slot], group.next_source);
   }
 
   MXREF_ASSIGN_OR_RETURN(Tensor sorted, Tensor::Uninitialized(kI64, {total}));
@@ -106,6 +118,19 @@ absl::StatusOr<std::vector<Round>> MakeRounds(const Tensor& positions) {
                            Read(sorted, sources[i], {.threads = 1}));
   }
   return rounds;
+}
+
+// Each of `firsts` times `step`, plus each offset, along a new last axis.
+Result Expand(const Tensor& firsts, std::int64_t step, Ints offsets) {
+  Shape shape = Join({firsts.shape(), {std::ssize(offsets)}});
+  if (offsets.size() == 1) return firsts.Reshape(std::move(shape));
+  MXREF_ASSIGN_OR_RETURN(Tensor all,
+                         Tensor::Uninitialized(kI64, std::move(shape)));
+  std::int64_t* next = all.mutable_span<std::int64_t>().data();
+  for (const std::int64_t first : firsts.span<std::int64_t>()) {
+    for (const std::int64_t offset : offsets) *next++ = first * step + offset;
+  }
+  return all;
 }
 
 absl::StatusOr<Tensors> TakeEach(const Call& call, const Tensors& tensors,
@@ -128,10 +153,20 @@ bool OnlyReplaces(const RegionPlan& body) {
 
 }  // namespace
 
+Result Places::Positions(const Call& call) const {
+  MXREF_ASSIGN_OR_RETURN(
+      Tensor firsts,
+      call.Broadcast(corners, shape(), AxisRange(0, corners.rank())));
+  if (offsets.size() == 1) return firsts;
+  MXREF_ASSIGN_OR_RETURN(Tensor within, call.BroadcastTo(offsets, shape()));
+  return call.Map(Elementwise::kAdd, {std::move(firsts), std::move(within)});
+}
+
 absl::StatusOr<Tensors> CombineAt(Call& call, int region, Tensors destinations,
-                                  const Tensor& positions,
+                                  const Places& places,
                                   const Tensors& updates) {
   if (OnlyReplaces(call.region(region))) {
+    MXREF_ASSIGN_OR_RETURN(const Tensor positions, places.Positions(call));
     for (std::size_t i = 0; i < destinations.size(); ++i) {
       MXREF_ASSIGN_OR_RETURN(
           destinations[i],
@@ -139,22 +174,29 @@ absl::StatusOr<Tensors> CombineAt(Call& call, int region, Tensors destinations,
     }
     return destinations;
   }
-  MXREF_RETURN_IF_ERROR(call.backend().Fetch(positions));
+  MXREF_RETURN_IF_ERROR(call.backend().Fetch(places.corners));
   MXREF_ASSIGN_OR_RETURN(const std::vector<Round> rounds,
-                         MakeRounds(positions));
+                         MakeRounds(places.corners));
+  const Ints offsets = places.offsets.span<std::int64_t>();
+  std::vector<std::int64_t> in_order(offsets.size());
+  std::iota(in_order.begin(), in_order.end(), 0);
   for (const Round& round : rounds) {
-    Reduction reduction = {{}, {}, {1}};
+    MXREF_ASSIGN_OR_RETURN(
+        const Tensor sources,
+        Expand(round.sources, std::ssize(offsets), in_order));
+    MXREF_ASSIGN_OR_RETURN(const Tensor targets,
+                           Expand(round.targets, 1, offsets));
+    Reduction reduction = {{}, {}, {0}};
     reduction.region = region;
-    MXREF_ASSIGN_OR_RETURN(reduction.inputs,
-                           TakeEach(call, updates, round.sources));
+    MXREF_ASSIGN_OR_RETURN(reduction.inputs, TakeEach(call, updates, sources));
     MXREF_ASSIGN_OR_RETURN(reduction.initials,
-                           TakeEach(call, destinations, round.targets));
+                           TakeEach(call, destinations, targets));
     MXREF_ASSIGN_OR_RETURN(const Tensors combined,
                            ReduceByRegion(call, std::move(reduction)));
     for (std::size_t i = 0; i < destinations.size(); ++i) {
       MXREF_ASSIGN_OR_RETURN(
           destinations[i],
-          call.Put(std::move(destinations[i]), round.targets, combined[i]));
+          call.Put(std::move(destinations[i]), targets, combined[i]));
     }
   }
   return destinations;
