@@ -71,6 +71,11 @@ class StoredReader : public TensorReader {
     return piece;
   }
 
+  bool is_in_memory() const override {
+    return !stored_.bytes.mapped && !stored_.packed && !stored_.big_endian &&
+           stored_.type.element == type_.element;
+  }
+
  private:
   absl::StatusOr<Tensor> Decode(std::int64_t begin, std::int64_t count) const {
     const std::int64_t size = ElementCount(type_.shape);

@@ -508,8 +508,7 @@ absl::StatusOr<Rendered> CompareTensors(
                              .execution = execution},
                     .compare = {.tolerance = {ulp, atol, rtol, bounds},
                                 .worst_count = worst,
-                                .execution = execution},
-                    .in_pieces = type || actual.type() != expected.type()}));
+                                .execution = execution}}));
   return Rendered(ReportToText(report), ReportToJson(report));
 }
 

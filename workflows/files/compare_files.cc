@@ -106,7 +106,11 @@ absl::Status ComparePair(const std::string& name, const TensorSource& actual,
   MXREF_ASSIGN_OR_RETURN(const auto comparator,
                          Comparator::Create(type, options.compare));
   const std::int64_t size = ElementCount(type.shape);
-  const std::int64_t step = options.in_pieces ? PieceSize(type.element) : size;
+  // Threads wait for each other after each piece.
+  const std::int64_t step =
+      pair.actual->is_in_memory() && pair.expected->is_in_memory()
+          ? size
+          : PieceSize(type.element);
   for (std::int64_t begin = 0; begin < size; begin += step) {
     const std::int64_t count = std::min(step, size - begin);
     MXREF_ASSIGN_OR_RETURN(const Tensor actual_piece,

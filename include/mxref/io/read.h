@@ -71,6 +71,9 @@ class TensorReader {
   // `count` elements from the row-major position `begin`, in one dimension.
   virtual absl::StatusOr<Tensor> Read(std::int64_t begin,
                                       std::int64_t count) const = 0;
+  // Whether Read only shares elements that are in memory already, so that small
+  // pieces would save none.
+  virtual bool is_in_memory() const { return false; }
 };
 
 class TensorFile {

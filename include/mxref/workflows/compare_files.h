@@ -27,9 +27,6 @@ struct CompareFilesOptions {
   // Compares only the tensor of this name.
   std::optional<std::string> key;
   CompareOptions compare = {};
-  // Pieces bound the memory that reading takes, but threads wait for each other
-  // after each one.
-  bool in_pieces = true;
 };
 
 // Containers and folders are matched by name. Fails where two tensors cannot be
