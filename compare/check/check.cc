@@ -108,6 +108,28 @@ bool IsBlank(const Tensor& x) {
   return IsInexact(x.element_type());
 }
 
+// Zeros and infinities are the right answer of many a mask or gradient, but NaN
+// throughout only shows that the inputs lie outside an op's domain.
+bool IsAllNan(const Tensor& x) {
+  for (std::int64_t i = 0; i < x.part_count(); ++i) {
+    if (!std::isnan(x.GetDouble(i))) return false;
+  }
+  return x.size() > 1;
+}
+
+// Why outputs that passed show nothing of the kernel, if that is so.
+std::optional<std::string> Blankness(std::span<const Tensor> actual) {
+  if (std::ranges::all_of(actual, IsBlank) &&
+      std::ranges::any_of(actual,
+                          [](const Tensor& x) { return x.size() > 1; })) {
+    return "every element is zero, NaN or infinite";
+  }
+  const auto spoiled = std::ranges::find_if(actual, IsAllNan);
+  if (spoiled == actual.end()) return std::nullopt;
+  return absl::StrFormat("every element of result %d is NaN",
+                         spoiled - actual.begin());
+}
+
 }  // namespace
 }  // namespace check
 
@@ -120,14 +142,12 @@ absl::StatusOr<Verdict> Check(const Repeatable& computation,
   MXREF_ASSIGN_OR_RETURN(verdict::Ruling ruling, check::Judge(subject));
   if (ruling.is_wrong()) {
     ruling.NameUnknown();
-  } else if (subject.computes &&
-             std::ranges::all_of(subject.actual, check::IsBlank) &&
-             std::ranges::any_of(subject.actual, [](const Tensor& x) {
-               return x.size() > 1;
-             })) {
-    ruling.Undecided(
-        "every element is zero, NaN or infinite, so a kernel that is wrong by "
-        "any factor would have passed too. Use inputs that give other values");
+  } else if (const auto blankness = subject.computes
+                                        ? check::Blankness(subject.actual)
+                                        : std::nullopt) {
+    ruling.Undecided(*blankness +
+                     ", so a kernel that is wrong by any factor would have "
+                     "passed too. Use inputs that give other values");
   }
   return std::move(ruling).Finish(subject.actual, subject.golden(), options);
 }

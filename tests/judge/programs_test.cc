@@ -29,6 +29,23 @@ TEST(AnyProgram, AnOutputThatOnlyOverflowsProvesNothing) {
   }
 }
 
+TEST(AnyProgram, AResultOfNothingButNanProvesNothingBesideAGoodOne) {
+  const char* text = R"(
+    !t = tensor<2xf32>
+    func.func @main(%x: !t) -> (!t, !t) {
+      %square = stablehlo.multiply %x, %x : !t
+      %root = stablehlo.sqrt %x : !t
+      return %square, %root : !t, !t
+    })";
+  const Tensor squares = Floats(kF32, {2}, {16, 81});
+  EXPECT_TRUE(IsInconclusive(Judged(text, {Floats(kF32, {2}, {-4, -9})},
+                                    {squares, Floats(kF32, {2}, {NAN, NAN})}),
+                             "result 1 is NaN"));
+  EXPECT_TRUE(Judged(text, {Floats(kF32, {2}, {-4, 9})},
+                     {squares, Floats(kF32, {2}, {NAN, 3})})
+                  .ok);
+}
+
 TEST(AnyProgram, ARaceIsAnErrorThoughNobodyListensForWarnings) {
   const Program program = Must(Program::Parse(R"(
     tt.func public @kernel(%y: !tt.ptr<i32>) {
