@@ -21,7 +21,7 @@ from dots import Dot, Operand, hlo, in_jax, linalg, time_dot
 from dtypes import DTYPES, Array, bits
 from huggingface_hub import hf_hub_download
 from safetensors import safe_open
-from scorecard import GROWTH, LEAST_SECONDS, Figure
+from scorecard import GROWTH, Figure, Rival
 
 SIZE = 4096
 # The route in NumPy that sets each format's floor, and the multiple of its speed.
@@ -90,36 +90,40 @@ def xla_seconds(name: str) -> float:
     return harness.best_seconds(lambda: work().block_until_ready(), 2)
 
 
-def pytorch_gemm(name: str) -> tuple[str, float]:
-    """PyTorch's fastest float GEMM on a cube that is already decoded, and its seconds."""
+def pytorch_gemm(name: str) -> Rival:
+    """PyTorch's fastest float GEMM on a cube that is already decoded."""
     dot = cube(name)
     a, b = map(torch.from_numpy, decoded(dot, dot.arguments(), "f32"))
 
-    def seconds(dtype: torch.dtype, by_columns: bool, size: int, repeats: int) -> float:
-        lhs, rhs = (x[:size, :size].to(dtype).contiguous() for x in (a, b))
+    def gemm(key: str, by_columns: bool, size: int) -> Rival:
+        lhs, rhs = (x[:size, :size].to(types[key]).contiguous() for x in (a, b))
         rhs = rhs.T.contiguous().T if by_columns else rhs
-        return harness.best_seconds(lambda: torch.mm(lhs, rhs), repeats)
+        return Rival(f"PyTorch {key}", lambda: torch.mm(lhs, rhs))
 
     # A type that the CPU lacks would take minutes at the full size.
     types = {"bf16": torch.bfloat16, "f16": torch.float16, "f32": torch.float32}
-    trials = {key: seconds(dtype, True, 768, 5) for key, dtype in types.items()}
-    best, key = min(
-        (seconds(types[key], by_columns, SIZE, 3), (key, by_columns))
+    trials = {key: harness.best_seconds(gemm(key, True, 768).work, 5) for key in types}
+    candidates = [
+        gemm(key, by_columns, SIZE)
         for key, trial in trials.items()
         if trial < 2 * min(trials.values())
         for by_columns in (False, True)
-    )
-    repeats = math.ceil(LEAST_SECONDS / best)
-    return f"PyTorch {key[0]}", min(best, seconds(types[key[0]], key[1], SIZE, repeats))
+    ]
+    for candidate in 2 * candidates:
+        candidate.take_turn()
+    return min(candidates, key=lambda candidate: candidate.seconds)
 
 
 def dots(folder: Path) -> Iterator[Figure]:
     for name, (route, floor) in FLOORS.items():
         work = f"{name} {SIZE}³"
         estimate = numpy_route(name, "f64")[1]
-        gemm = pytorch_gemm(name)
-        ours = time_dot(cube(name), folder, estimate=estimate, runs=5)
-        yield Figure(work, ours, *gemm, BESIDE_PYTORCH if name == "MXFP4" else None, aim=1)
+        # Only the times from its turns with mxref count.
+        gemm = replace(pytorch_gemm(name), seconds=math.inf)
+        least = BESIDE_PYTORCH if name == "MXFP4" else None
+        runs = 60 if least else 5
+        ours = time_dot(cube(name), folder, estimate=estimate, runs=runs, rivals=[gemm])
+        yield Figure(work, ours, gemm.name, gemm.seconds, least, aim=1)
         for wide in ("f32", "f64"):
             least = floor if wide == route else None
             yield Figure(work, ours, f"NumPy {wide}", numpy_route(name, wide)[0], least)
@@ -127,11 +131,14 @@ def dots(folder: Path) -> Iterator[Figure]:
         if name == "MXFP4":
             ceiling = ceilings.int8_seconds_per_product() * SIZE**3
             yield Figure(work, ours, "int8 GEMM", ceiling, aim=0.7)
-        yield Figure(f"{work} to bf16", time_dot(cube(name).to("bf16"), folder), *gemm)
+        gemm = replace(gemm, seconds=math.inf)
+        ours = time_dot(cube(name).to("bf16"), folder, rivals=[gemm])
+        yield Figure(f"{work} to bf16", ours, gemm.name, gemm.seconds)
 
 
 def mxfp4_peers() -> str:
-    return json.dumps([pytorch_gemm("MXFP4"), numpy_route("MXFP4", "f32")[0]])
+    gemm = pytorch_gemm("MXFP4")
+    return json.dumps([gemm.name, gemm.seconds, numpy_route("MXFP4", "f32")[0]])
 
 
 def older_cpus(folder: Path) -> Iterator[Figure]:
@@ -141,7 +148,7 @@ def older_cpus(folder: Path) -> Iterator[Figure]:
         printed = subprocess.check_output(
             command, cwd=Path(__file__).parent, env=os.environ | limits
         )
-        (peer, seconds), numpy_seconds = json.loads(printed)
+        peer, seconds, numpy_seconds = json.loads(printed)
         work = f"MXFP4 {SIZE}³, {isa}"
         ours = time_dot(cube("MXFP4"), folder, f"--isa={isa}", runs=5)
         yield Figure(work, ours, peer, seconds, BESIDE_PYTORCH, aim=1)

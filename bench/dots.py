@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ import jax
 import ml_dtypes
 import numpy as np
 from dtypes import DTYPES, Array, bits, type_name
-from scorecard import Process, time_process
+from scorecard import Process, Rival, time_process
 
 # The type of the values, that of the scales, and the size of a block.
 FORMATS = {
@@ -197,6 +197,7 @@ def time_dot(
     spelling: Callable[[Dot, list[Array]], str] = stablehlo,
     estimate: Array | None = None,
     runs: int = 3,
+    rivals: Sequence[Rival] = (),
 ) -> Process:
     """Times `mxref run` on files, and checks what it writes."""
     arguments = dot.arguments()
@@ -206,6 +207,6 @@ def time_dot(
     for i, array in enumerate(arguments):
         np.save(folder / f"{i}.npy", bits(array))
         command += ["-i", folder / f"{i}.npy"]
-    process = time_process(*command, output=output, runs=runs)
+    process = time_process(*command, output=output, runs=runs, rivals=rivals)
     dot.check(np.load(output, mmap_mode="r").view(DTYPES[dot.result]), estimate)
     return process

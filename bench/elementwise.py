@@ -7,10 +7,12 @@ every answer of the narrow formats.
 
 from __future__ import annotations
 
+import math
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +26,8 @@ from scorecard import Figure
 SIZE = 2**18
 # The figures are for this many elements, in calls of SIZE.
 ELEMENTS = 10**9
-# The two sides take turns, since a machine's speed drifts.
+# A shared machine has slow spells of some seconds. So every op takes a turn before any takes its
+# next, and the two sides of an op take theirs together.
 TURNS = 10
 
 MATH = {"exp": 1, "log": 1, "sin": 1, "cos": 1, "tanh": 1, "erf": 1, "pow": 2}
@@ -58,24 +61,38 @@ def gaussians(op: str, arity: int, name: str) -> list[Array]:
     return operands
 
 
-def race(
-    op: str, name: str, operands: Sequence[Array], dtype: torch.dtype, isa: str, folder: Path
-) -> tuple[float, float, bytes]:
-    """The best seconds of mxref's call and of PyTorch's in `dtype`, and mxref's result."""
-    result, *paths = (folder / f"{i}.bin" for i in range(len(operands) + 1))
-    for operand, path in zip(operands, paths, strict=True):
-        operand.tofile(path)
-    command: list[str | Path] = [BIN / "elementwise_bench", op, name, isa, result, *paths]
-    tensors = [torch.from_numpy(x.astype(np.float64)).to(dtype) for x in operands]
-    function = getattr(torch, TORCH_NAMES.get(op, op))
+@dataclass
+class Race:
+    """mxref's call in the type `name`, beside PyTorch's in `dtype`."""
+
+    op: str
+    name: str
+    dtype: torch.dtype
+    operands: Sequence[Array]
+    # The best seconds so far, and mxref's result.
+    ours: float = math.inf
+    theirs: float = math.inf
+    result: bytes = b""
+
+    def take_turn(self, isa: str, folder: Path) -> None:
+        result, *paths = (folder / f"{i}.bin" for i in range(len(self.operands) + 1))
+        for operand, path in zip(self.operands, paths, strict=True):
+            operand.tofile(path)
+        command: list[str | Path] = [BIN / "elementwise_bench", self.op, self.name, isa, result]
+        self.ours = min(self.ours, float(subprocess.check_output([*command, *paths])))
+        self.result = result.read_bytes()
+        tensors = [torch.from_numpy(x.astype(np.float64)).to(self.dtype) for x in self.operands]
+        function = getattr(torch, TORCH_NAMES.get(self.op, self.op))
+        self.theirs = min(self.theirs, best_seconds(lambda: function(*tensors), repeats=30))
+
+
+def run_races(races: Sequence[Race], isa: str, folder: Path) -> None:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
-    ours, theirs = [], []
     for _ in range(TURNS):
-        ours.append(float(subprocess.check_output(command)))
-        theirs.append(best_seconds(lambda: function(*tensors), repeats=30))
+        for race in races:
+            race.take_turn(isa, folder)
     torch.set_num_threads(threads)
-    return min(ours), min(theirs), result.read_bytes()
 
 
 def check_math(op: str, operands: Sequence[Array], result: bytes) -> None:
@@ -96,38 +113,41 @@ def check_arithmetic(op: str, name: str, operands: Sequence[Array], result: byte
         sys.exit(f"{name} {op}: mxref and NumPy disagree")
 
 
-def figure(op: str, name: str, ours: float, theirs: float, floor: float, aim: float) -> Figure:
-    yardstick = "PyTorch's " + ("f64" if name == "f64" else "f16")
+def figure(race: Race, floor: float, aim: float) -> Figure:
+    yardstick = "PyTorch's " + ("f64" if race.name == "f64" else "f16")
     calls = ELEMENTS / SIZE
-    return Figure(f"{name} {op}, 10^9", ours * calls, yardstick, theirs * calls, floor, aim)
+    work = f"{race.name} {race.op}, 10^9"
+    return Figure(work, race.ours * calls, yardstick, race.theirs * calls, floor, aim)
 
 
 def ops(folder: Path, isa: str = "") -> Iterator[Figure]:
     """Whatever `isa` is, PyTorch uses the best that it has."""
-    for op, arity in MATH.items():
-        operands = gaussians(op, arity, "f64")
-        ours, theirs, result = race(op, "f64", operands, torch.float64, isa, folder)
-        check_math(op, operands, result)
-        yield figure(op, "f64", ours, theirs, 0.1, 0.2)
-    for name in NARROW_TYPES:
-        for op, (arity, _) in ARITHMETIC.items():
-            operands = gaussians(op, arity, name)
-            ours, theirs, result = race(op, name, operands, torch.float16, isa, folder)
-            check_arithmetic(op, name, operands, result)
-            yield figure(op, name, ours, theirs, 0.5, 1)
+    functions = [
+        Race(op, "f64", torch.float64, gaussians(op, arity, "f64")) for op, arity in MATH.items()
+    ]
+    arithmetic = [
+        Race(op, name, torch.float16, gaussians(op, arity, name))
+        for name in NARROW_TYPES
+        for op, (arity, _) in ARITHMETIC.items()
+    ]
+    run_races([*functions, *arithmetic], isa, folder)
+    for race in functions:
+        check_math(race.op, race.operands, race.result)
+        yield figure(race, 0.1, 0.2)
+    for race in arithmetic:
+        check_arithmetic(race.op, race.name, race.operands, race.result)
+        yield figure(race, 0.5, 1)
 
 
 def main() -> None:
     integers = list(np.random.default_rng(0).integers(0, 32, (2, SIZE), np.int32))
-    cases = [(op, "i32", torch.int32, integers) for op in ("add", "shift_left", "less")]
+    races = [Race(op, "i32", torch.int32, integers) for op in ("add", "shift_left", "less")]
     for name, dtype in (("f32", torch.float32), ("bf16", torch.bfloat16)):
         arities = {"add": 2, "multiply": 2, "maximum": 2, **MATH}
-        cases += [(op, name, dtype, gaussians(op, arity, name)) for op, arity in arities.items()]
-    rows = []
+        races += [Race(op, name, dtype, gaussians(op, n, name)) for op, n in arities.items()]
     with tempfile.TemporaryDirectory() as folder:
-        for op, name, dtype, operands in cases:
-            ours, theirs, _ = race(op, name, operands, dtype, "", Path(folder))
-            rows.append([op, name, f"{ours / SIZE * 1e9:.2f}", f"{ours / theirs:.2f}"])
+        run_races(races, "", Path(folder))
+    rows = [[x.op, x.name, f"{x.ours / SIZE * 1e9:.2f}", f"{x.ours / x.theirs:.2f}"] for x in races]
     print_table(["Op", "Type", "ns an element", "Time / PyTorch's"], rows)
 
 

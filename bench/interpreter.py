@@ -17,7 +17,7 @@ import harness
 import numpy as np
 import torch
 from dtypes import DTYPES, Array, bits
-from scorecard import Figure, time_process
+from scorecard import Figure, Rival, time_process
 
 EXAMPLE = Path(__file__).resolve().parent.parent / "examples" / "h100_mxfp8"
 
@@ -98,14 +98,15 @@ def against_loops(
     for i, x in enumerate(inputs):
         np.save(folder / f"x{i}.npy", x.values if x.element == "f32" else bits(x.values))
         command += ["-i", folder / f"x{i}.npy"]
-    ours = time_process(*command, output=output)
-    for peer, in_place, least in [
-        ("PyTorch loop on K", False, floor),
-        ("The same, in place", True, floor_in_place),
-    ]:
+    rivals = [
+        Rival("PyTorch loop on K", partial(loop, False)),
+        Rival("The same, in place", partial(loop, True)),
+    ]
+    ours = time_process(*command, output=output, rivals=rivals)
+    for rival, in_place, least in zip(rivals, (False, True), (floor, floor_in_place), strict=True):
         if np.load(output).tobytes() != loop(in_place).view(torch.uint8).numpy().tobytes():
             sys.exit(f"{work}: mxref and PyTorch differ")
-        yield Figure(work, ours, peer, harness.best_seconds(partial(loop, in_place), 5), least)
+        yield Figure(work, ours, rival.name, rival.seconds, least)
 
 
 def matrices(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import subprocess
 import sys
 import tempfile
@@ -38,14 +39,33 @@ class Process:
     allowed_bytes: int
 
 
+@dataclass
+class Rival:
+    """A peer's work that takes turns with mxref's, so that a slow spell meets both."""
+
+    name: str
+    work: Callable[[], object]
+    seconds: float = math.inf
+
+    def take_turn(self) -> None:
+        # The first call wakes its threads and fills the caches.
+        self.seconds = min(self.seconds, harness.best_seconds(self.work, 2))
+
+
 def time_process(
-    *arguments: str | Path, output: Path | None = None, runs: int = 3, status: int = 0
+    *arguments: str | Path,
+    output: Path | None = None,
+    runs: int = 3,
+    status: int = 0,
+    rivals: Sequence[Rival] = (),
 ) -> Process:
     """Times mxref, which must exit with `status`. Each Path is an input file, but for `output`."""
     command = [sys.executable, "-S", "-c", _LAUNCHER, str(harness.BIN / "mxref")]
     times: list[float] = []
     peaks = []
     while len(times) < runs or sum(times) < LEAST_SECONDS:
+        for rival in rivals:
+            rival.take_turn()
         if output:
             output.unlink(missing_ok=True)
         done = subprocess.run([*command, *map(str, arguments)], stdout=subprocess.PIPE, text=True)
