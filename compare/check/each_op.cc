@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "mxref/compare/check.h"
+#include "mxref/numerics/internal/forwarding_backend.h"
 
 namespace mxref {
 namespace {
@@ -24,16 +25,16 @@ Primitive Under(const Semantics& semantics, Primitive primitive,
   return primitive;
 }
 
-class Lockstep : public Backend {
+class Lockstep : public ForwardingBackend {
  public:
   Lockstep(Backend& device, const CheckOptions& options)
-      : device_(device), options_(options) {}
+      : ForwardingBackend(device), options_(options) {}
 
   absl::StatusOr<Tensor> Apply(const Primitive& primitive,
                                std::vector<Tensor> operands) override {
-    MXREF_ASSIGN_OR_RETURN(Tensor result, device_.Apply(primitive, operands));
+    MXREF_ASSIGN_OR_RETURN(Tensor result, inner().Apply(primitive, operands));
     if (std::holds_alternative<primitive::Undefined>(primitive)) return result;
-    MXREF_RETURN_IF_ERROR(device_.Fetch(result));
+    MXREF_RETURN_IF_ERROR(inner().Fetch(result));
     const Repeatable alone =
         [&](Backend& backend,
             const Semantics& semantics) -> absl::StatusOr<std::vector<Tensor>> {
@@ -51,21 +52,17 @@ class Lockstep : public Backend {
   }
 
   absl::StatusOr<Tensor> Contract(const Contraction& contraction) override {
-    MXREF_ASSIGN_OR_RETURN(Tensor result, device_.Contract(contraction));
-    MXREF_RETURN_IF_ERROR(device_.Fetch(result));
+    MXREF_ASSIGN_OR_RETURN(Tensor result, inner().Contract(contraction));
+    MXREF_RETURN_IF_ERROR(inner().Fetch(result));
     MXREF_RETURN_IF_ERROR(
         Note(CheckContraction(contraction, result, options_)));
     return result;
   }
 
-  absl::Status Fetch(const Tensor& tensor) override {
-    return device_.Fetch(tensor);
-  }
-
   void BeginOp(const OpSite& site) override {
     outcome_.op = site.name;
     outcome_.location = site.location;
-    device_.BeginOp(site);
+    inner().BeginOp(site);
   }
 
   bool failed() const { return outcome_.verdict.cause.has_value(); }
@@ -120,7 +117,6 @@ class Lockstep : public Backend {
 
   static constexpr std::size_t kMostWarnings = 10;
 
-  Backend& device_;
   const CheckOptions& options_;
   DeviceVerdict outcome_;
   std::int64_t equal_ = 0;

@@ -8,6 +8,7 @@
 #include "mxref/numerics/cpu_backend.h"
 #include "mxref/numerics/deferring_backend.h"
 #include "mxref/numerics/elementwise_traits.h"
+#include "mxref/numerics/internal/forwarding_backend.h"
 #include "mxref/numerics/internal/inexact.h"
 #include "mxref/numerics/internal/step_kinds.h"
 
@@ -23,22 +24,18 @@ constexpr double kElementWork = 20;
 constexpr double kPrimitiveWork = 20'000;
 
 // A tape holds no values but its constants, so this keeps the dots' operands.
-class DotKeeper : public Backend {
+class DotKeeper : public ForwardingBackend {
  public:
   DotKeeper(Subject& subject, Backend& inner)
-      : subject_(subject), inner_(inner) {}
+      : ForwardingBackend(inner), subject_(subject) {}
 
-  void BeginOp(const OpSite& site) override { location_ = site.location; }
-  absl::Status Fetch(const Tensor& tensor) override {
-    return inner_.Fetch(tensor);
-  }
-  absl::StatusOr<Tensor> Apply(const Primitive& primitive,
-                               std::vector<Tensor> operands) override {
-    return inner_.Apply(primitive, std::move(operands));
+  void BeginOp(const OpSite& site) override {
+    location_ = site.location;
+    inner().BeginOp(site);
   }
 
   absl::StatusOr<Tensor> Contract(const Contraction& contraction) override {
-    MXREF_ASSIGN_OR_RETURN(Tensor result, inner_.Contract(contraction));
+    MXREF_ASSIGN_OR_RETURN(Tensor result, inner().Contract(contraction));
     const double work =
         static_cast<double>(result.size()) * bounds::DepthOf(contraction);
     subject_.work += work;
@@ -57,7 +54,6 @@ class DotKeeper : public Backend {
 
  private:
   Subject& subject_;
-  Backend& inner_;
   std::string location_;
   double most_work_ = 0;
 };

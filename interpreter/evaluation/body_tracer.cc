@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <variant>
 
@@ -25,6 +26,17 @@ bool IsStandIn(const Tensor& x) {
 }
 
 }  // namespace
+
+BodyTracer::Runner BodyTracer::RunnerFor(Backend& backend) {
+  if (auto* own = dynamic_cast<RecurrenceRunner*>(&backend)) {
+    return [own](const Recurrence& traced) { return own->Run(traced); };
+  }
+  const std::optional<Execution> execution = ExecutionInPlaceOf(backend);
+  if (!execution) return nullptr;
+  return [execution = *execution](const Recurrence& traced) {
+    return RunRecurrence(traced, execution);
+  };
+}
 
 absl::Status BodyTracer::Trace(Recurrence& recurrence, Body body) {
   trace_ = &recurrence;
@@ -51,7 +63,7 @@ absl::Status BodyTracer::TraceBody(Body body) {
 absl::StatusOr<Tensor> BodyTracer::Apply(const Primitive& primitive,
                                          std::vector<Tensor> operands) {
   if (trace_ != nullptr) return Record(primitive, std::move(operands));
-  return inner_.Apply(primitive, std::move(operands));
+  return inner().Apply(primitive, std::move(operands));
 }
 
 absl::StatusOr<Tensor> BodyTracer::Record(const Primitive& primitive,
@@ -65,7 +77,7 @@ absl::StatusOr<Tensor> BodyTracer::Record(const Primitive& primitive,
     return StandInFor(node);
   }
   if (std::ranges::none_of(operands, IsStandIn)) {
-    return inner_.Apply(primitive, std::move(operands));
+    return inner().Apply(primitive, std::move(operands));
   }
   if (!IsA<primitive::Map, primitive::Convert, primitive::Scale,
            primitive::Bitcast>(primitive)) {
@@ -77,7 +89,7 @@ absl::StatusOr<Tensor> BodyTracer::Record(const Primitive& primitive,
   }
   // This checks the types, and gives the result's.
   MXREF_ASSIGN_OR_RETURN(const Tensor result,
-                         inner_.Apply(primitive, std::move(operands)));
+                         inner().Apply(primitive, std::move(operands)));
   if (result.shape() != batch) return Refuse();
   step.type = result.element_type();
   trace_->nodes.push_back(std::move(step));
@@ -86,12 +98,12 @@ absl::StatusOr<Tensor> BodyTracer::Record(const Primitive& primitive,
 
 absl::StatusOr<Tensor> BodyTracer::Contract(const Contraction& contraction) {
   if (trace_ != nullptr) return Refuse();
-  return inner_.Contract(contraction);
+  return inner().Contract(contraction);
 }
 
 absl::Status BodyTracer::Fetch(const Tensor& tensor) {
   if (trace_ != nullptr && IsStandIn(tensor)) return Refuse();
-  return inner_.Fetch(tensor);
+  return inner().Fetch(tensor);
 }
 
 absl::StatusOr<int> BodyTracer::NodeOf(const Tensor& x) {

@@ -213,11 +213,11 @@ std::uint8_t UndefinedWatch::CurrentOrigin() {
 absl::StatusOr<Tensor> UndefinedWatch::Apply(const Primitive& primitive,
                                              std::vector<Tensor> operands) {
   if (std::holds_alternative<primitive::Undefined>(primitive)) {
-    MXREF_ASSIGN_OR_RETURN(Tensor values, inner_.Apply(primitive, {}));
+    MXREF_ASSIGN_OR_RETURN(Tensor values, inner().Apply(primitive, {}));
     return Wrap(std::move(values), {.origin = CurrentOrigin()});
   }
   if (origins_.empty() || std::ranges::none_of(operands, IsPartial)) {
-    return inner_.Apply(primitive, std::move(operands));
+    return inner().Apply(primitive, std::move(operands));
   }
   const std::optional<int> steers = SteeringOperand(primitive);
   // An undefined position is an error at once.
@@ -231,10 +231,10 @@ absl::StatusOr<Tensor> UndefinedWatch::Apply(const Primitive& primitive,
   std::optional<Tensor> steering;
   if (steers) steering = operands[*steers];
   if (steers && IsA<primitive::Map>(primitive)) {
-    MXREF_RETURN_IF_ERROR(inner_.Fetch(*steering));
+    MXREF_RETURN_IF_ERROR(inner().Fetch(*steering));
   }
   MXREF_ASSIGN_OR_RETURN(Tensor values,
-                         inner_.Apply(primitive, std::move(operands)));
+                         inner().Apply(primitive, std::move(operands)));
   if (values.size() == 0) return values;
   if (std::optional<Holes> holes = Shortcut(primitive, before)) {
     return Wrap(std::move(values), *std::move(holes));
@@ -254,7 +254,7 @@ absl::StatusOr<Tensor> UndefinedWatch::Apply(const Primitive& primitive,
 
 absl::StatusOr<Tensor> UndefinedWatch::Contract(
     const Contraction& contraction) {
-  if (origins_.empty()) return inner_.Contract(contraction);
+  if (origins_.empty()) return inner().Contract(contraction);
   Contraction plain = contraction;
   std::vector<Tensor*> operands = {&plain.lhs.values, &plain.rhs.values};
   Epilogue& epilogue = plain.epilogue;
@@ -269,14 +269,14 @@ absl::StatusOr<Tensor> UndefinedWatch::Contract(
     MXREF_ASSIGN_OR_RETURN(const Operand operand, Unwrap(*tensor));
     if (operand.partial) origin = FirstOrigin(operand.partial->holes);
   }
-  MXREF_ASSIGN_OR_RETURN(Tensor values, inner_.Contract(plain));
+  MXREF_ASSIGN_OR_RETURN(Tensor values, inner().Contract(plain));
   if (origin == 0) return values;
   return Wrap(std::move(values), {.origin = origin});
 }
 
 absl::Status UndefinedWatch::Fetch(const Tensor& tensor) {
   const std::shared_ptr<Partial> partial = tensor.FindAttachment<Partial>();
-  if (partial == nullptr) return inner_.Fetch(tensor);
+  if (partial == nullptr) return inner().Fetch(tensor);
   const std::uint8_t origin = FirstOrigin(partial->holes);
   const std::string source =
       origin == kUnnamedOrigin

@@ -9,16 +9,16 @@
 #include <utility>
 #include <vector>
 
-#include "mxref/numerics/backend.h"
+#include "mxref/numerics/internal/forwarding_backend.h"
 
 namespace mxref::interpreter {
 
 // Moving data and selecting are followed exactly. Arithmetic on an undefined
 // element is undefined, and so is all of a contraction that has one. Fetch
 // fails with kDataLoss. The names given to BeginOp must outlive the watch.
-class UndefinedWatch : public Backend {
+class UndefinedWatch : public ForwardingBackend {
  public:
-  explicit UndefinedWatch(Backend& inner) : inner_(inner) {}
+  using ForwardingBackend::ForwardingBackend;
 
   absl::StatusOr<Tensor> Apply(const Primitive& primitive,
                                std::vector<Tensor> operands) override;
@@ -26,7 +26,7 @@ class UndefinedWatch : public Backend {
   absl::Status Fetch(const Tensor& tensor) override;
   void BeginOp(const OpSite& site) override {
     current_ = {site.name, site.location};
-    inner_.BeginOp(site);
+    inner().BeginOp(site);
   }
 
  private:
@@ -35,7 +35,6 @@ class UndefinedWatch : public Backend {
   // The current op, as one more than its position in `origins_`.
   std::uint8_t CurrentOrigin();
 
-  Backend& inner_;
   Site current_;
   std::vector<Site> origins_;
 };

@@ -98,8 +98,8 @@ absl::StatusOr<std::vector<Tensor>> Program::Impl::Run(
   Backend& backend = options.backend != nullptr ? *options.backend : golden;
   interpreter::UndefinedWatch watch(backend);
   std::optional<interpreter::BodyTracer> tracer;
-  if (const std::optional<Execution> execution = ExecutionInPlaceOf(backend)) {
-    tracer.emplace(watch, *execution);
+  if (auto run = interpreter::BodyTracer::RunnerFor(backend)) {
+    tracer.emplace(watch, std::move(run));
   }
   interpreter::RunState state{options,
                               tracer ? static_cast<Backend&>(*tracer) : watch};

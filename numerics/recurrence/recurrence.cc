@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "mxref/numerics/cpu_backend.h"
+#include "mxref/numerics/internal/forwarding_backend.h"
 #include "numerics/recurrence/paths.h"
 
 namespace mxref {
@@ -73,7 +74,8 @@ absl::StatusOr<std::vector<Tensor>> RunRecurrence(const Recurrence& recurrence,
 }
 
 std::optional<Execution> ExecutionInPlaceOf(const Backend& backend) {
-  if (const auto* wrapper = dynamic_cast<const PassThrough*>(&backend)) {
+  const auto* wrapper = dynamic_cast<const ForwardingBackend*>(&backend);
+  if (wrapper != nullptr && !wrapper->needs_every_primitive()) {
     return ExecutionInPlaceOf(wrapper->inner());
   }
   if (typeid(backend) != typeid(CpuBackend)) return std::nullopt;

@@ -13,28 +13,23 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "mxref/numerics/cpu_backend.h"
-#include "mxref/numerics/internal/recurrence.h"
+#include "mxref/numerics/internal/forwarding_backend.h"
 #include "tests/interpreter/evaluate.h"
 
 namespace mxref::testing {
 namespace {
 
-// Not a plain CpuBackend, so it is given every primitive of every trip.
-class CountingBackend : public CpuBackend {
+class CountingBackend : public ForwardingBackend {
  public:
-  using CpuBackend::CpuBackend;
+  CountingBackend(Backend& inner, bool lets_fuse)
+      : ForwardingBackend(inner), lets_fuse_(lets_fuse) {}
   void BeginOp(const OpSite& /*site*/) override { ++ops; }
+  bool needs_every_primitive() const override { return !lets_fuse_; }
 
   int ops = 0;
-};
-
-class FusingBackend : public CountingBackend, public PassThrough {
- public:
-  explicit FusingBackend(const Execution& execution) : cpu_(execution) {}
-  Backend& inner() const override { return cpu_; }
 
  private:
-  mutable CpuBackend cpu_;
+  bool lets_fuse_;
 };
 
 // Mostly small numbers, so that sums stay finite and round.
@@ -67,7 +62,8 @@ bool ExpectSameBits(const std::string& text, std::mt19937& random,
     inputs.push_back(RandomInput(port.type, random, wild));
   }
   std::vector<std::string> warnings;
-  CountingBackend stepwise;
+  CpuBackend plain;
+  CountingBackend stepwise(plain, /*lets_fuse=*/false);
   RunOptions options{.backend = &stepwise,
                      .semantics = Must(Semantics::Parse(policies)),
                      .on_warning = [&](std::string_view said) {
@@ -77,7 +73,8 @@ bool ExpectSameBits(const std::string& text, std::mt19937& random,
   const std::vector<std::string> wanted_warnings = warnings;
   bool is_fused = true;
   for (const Execution& execution : executions) {
-    FusingBackend fusing(execution);
+    CpuBackend cpu(execution);
+    CountingBackend fusing(cpu, /*lets_fuse=*/true);
     options.backend = &fusing;
     warnings.clear();
     const std::vector<Tensor> got = Must(program.Run(inputs, options));

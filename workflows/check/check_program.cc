@@ -30,6 +30,7 @@ Repeatable Repeat(const Program& program, const std::vector<Tensor>& inputs,
     absl::StatusOr<std::vector<Tensor>> results = program.Run(inputs, run);
     if (results.ok() && std::ranges::none_of(*results, &Tensor::is_absent)) {
       run.on_warning = nullptr;
+      run.watch_memory = false;
     }
     return results;
   };

@@ -311,11 +311,13 @@ class Comparison {
   // Whether `got` is a correct result of the first program.
   absl::StatusOr<Verdict> Judge(const std::vector<Tensor>& inputs,
                                 const std::vector<Tensor>& got) const {
+    MXREF_ASSIGN_OR_RETURN(const Program narrow, NarrowCarriers(*programs_[0]));
     const auto run = [&](Backend& backend, const Semantics& semantics) {
       RunOptions options = runs_[0];
+      options.watch_memory = false;
       options.backend = &backend;
       options.semantics = semantics;
-      return Observe(*programs_[0], inputs, options);
+      return Observe(narrow, inputs, options);
     };
     MXREF_ASSIGN_OR_RETURN(Verdict verdict,
                            Check(run, got,

@@ -245,6 +245,7 @@ absl::StatusOr<std::vector<Labels>> Trace(Graph& graph, const Program& program,
   }
   Tracer tracer(graph, backend);
   options.backend = &tracer;
+  options.watch_memory = false;
   MXREF_ASSIGN_OR_RETURN(const std::vector<Tensor> results,
                          program.Run(std::move(labelled), options));
   if (tracer.branched()) return NotFormulawise();

@@ -34,6 +34,7 @@ absl::Status Evaluate(const Program& program, Golden& golden) {
       golden.expected,
       (options.target.chip ? narrow : program).Run(golden.inputs, run));
   run.on_warning = nullptr;
+  run.watch_memory = false;
 
   std::vector<BoundedTensor> ranges(golden.expected.size());
   bool is_exact = false;

@@ -27,6 +27,7 @@ absl::Status CheckPasses(const std::string& text, const Golden& golden,
   RunOptions run = options.inputs.run;
   run.backend = &backend;
   run.on_warning = nullptr;
+  run.watch_memory = false;
   run.max_depth = std::min(run.max_depth + 1, RunOptions::kMaxDepthLimit);
   MXREF_ASSIGN_OR_RETURN(run.semantics, Semantics::Parse(options.policies));
   for (const SelfCheck& test : RunSelfChecks(text, {"the test"}, run)) {

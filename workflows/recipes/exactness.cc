@@ -419,6 +419,7 @@ absl::StatusOr<std::optional<Doubt>> ProveExact(
   Prover prover(execution);
   run.backend = &prover;
   run.on_warning = nullptr;
+  run.watch_memory = false;
   run.on_op = nullptr;
   const absl::Status status = program.Run(inputs, run).status();
   if (!prover.doubt()) MXREF_RETURN_IF_ERROR(status);

@@ -50,6 +50,8 @@ class ShadowBackend : public Backend {
   absl::StatusOr<Tensor> Contract(const Contraction& contraction) override;
 
  protected:
+  const Execution& execution() const { return golden_.execution(); }
+
   virtual absl::StatusOr<Words> Follow(const Primitive& primitive,
                                        std::span<const Tensor> operands,
                                        const Tensor& result) = 0;

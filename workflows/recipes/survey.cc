@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <limits>
+#include <memory>
 #include <tuple>
 #include <utility>
 
+#include "workflows/recipes/cross_surveyor.h"
 #include "workflows/recipes/surveyor.h"
 
 namespace mxref::recipes {
@@ -93,17 +95,21 @@ absl::StatusOr<Survey> MakeSurvey(const Program& program,
     MXREF_ASSIGN_OR_RETURN(Survey survey, Blank(program, inputs, options));
     MXREF_ASSIGN_OR_RETURN(std::vector<Tensor> numbered,
                            Numbered(inputs, survey));
-    Surveyor surveyor(survey, mistakes, options);
+    const std::unique_ptr<Surveyor> surveyor =
+        options.recipe == Recipe::kRealistic
+            ? std::make_unique<CrossSurveyor>(survey, mistakes, options)
+            : std::make_unique<Surveyor>(survey, mistakes, options);
     const RunOptions& run = options.run;
     const absl::StatusOr<std::vector<Tensor>> results =
-        program.Run(std::move(numbered), {.backend = &surveyor,
+        program.Run(std::move(numbered), {.backend = surveyor.get(),
                                           .grid = run.grid,
                                           .max_iterations = run.max_iterations,
-                                          .max_depth = run.max_depth});
+                                          .max_depth = run.max_depth,
+                                          .watch_memory = false});
     if (absl::IsCancelled(results.status())) return survey;
     MXREF_RETURN_IF_ERROR(results.status());
     if (mistakes.size() > known_mistakes) continue;
-    surveyor.Finish(*results);
+    surveyor->Finish(*results);
     return survey;
   }
 }

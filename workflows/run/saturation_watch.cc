@@ -57,8 +57,8 @@ absl::StatusOr<Tensor> SaturationWatch::Apply(const Primitive& primitive,
                                               std::vector<Tensor> operands) {
   Primitive widened = primitive;
   Policy* policy = PolicyOf(widened);
-  if (policy == nullptr) return inner_.Apply(primitive, std::move(operands));
-  MXREF_ASSIGN_OR_RETURN(Tensor result, inner_.Apply(primitive, operands));
+  if (policy == nullptr) return inner().Apply(primitive, std::move(operands));
+  MXREF_ASSIGN_OR_RETURN(Tensor result, inner().Apply(primitive, operands));
   auto* convert = std::get_if<primitive::Convert>(&widened);
   const bool to_integer = !found_ && convert != nullptr &&
                           convert->to.is_integer() &&
@@ -83,7 +83,7 @@ absl::StatusOr<Tensor> SaturationWatch::Apply(const Primitive& primitive,
 
 absl::StatusOr<Tensor> SaturationWatch::Contract(
     const Contraction& contraction) {
-  MXREF_ASSIGN_OR_RETURN(Tensor result, inner_.Contract(contraction));
+  MXREF_ASSIGN_OR_RETURN(Tensor result, inner().Contract(contraction));
   if (!IsSuspect(result, contraction.policy)) return result;
   // The tracer has fetched every operand, as the result of an earlier op.
   Contraction widened = contraction;

@@ -8,21 +8,17 @@
 #include <utility>
 #include <vector>
 
-#include "mxref/numerics/backend.h"
+#include "mxref/numerics/internal/forwarding_backend.h"
 
 namespace mxref {
 
-class SaturationWatch : public Backend {
+class SaturationWatch : public ForwardingBackend {
  public:
-  explicit SaturationWatch(Backend& inner) : inner_(inner) {}
+  using ForwardingBackend::ForwardingBackend;
 
   absl::StatusOr<Tensor> Apply(const Primitive& primitive,
                                std::vector<Tensor> operands) override;
   absl::StatusOr<Tensor> Contract(const Contraction& contraction) override;
-  absl::Status Fetch(const Tensor& tensor) override {
-    return inner_.Fetch(tensor);
-  }
-  void BeginOp(const OpSite& site) override { inner_.BeginOp(site); }
 
   // The first element that saturated. It is reported once, and then the watch
   // is over.
@@ -35,7 +31,6 @@ class SaturationWatch : public Backend {
   // `wide` is the same result, computed in f64.
   absl::Status Inspect(const Tensor& result, const Tensor& wide);
 
-  Backend& inner_;
   bool found_ = false;
   std::optional<Index> finding_;
 };

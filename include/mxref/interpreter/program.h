@@ -79,6 +79,9 @@ struct RunOptions {
   std::function<absl::Status(const OpEvent& event)> on_op = {};
   // If false, results that are on a device stay there, for the caller to fetch.
   bool fetch_results = true;
+  // Whether to look for races between the programs of a Triton kernel, and for
+  // results that it leaves unwritten. A run that repeats another need not.
+  bool watch_memory = true;
 
   // `grid`, with 1 for each size that is not set.
   Grid GridSizes() const;

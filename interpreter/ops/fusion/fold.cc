@@ -225,7 +225,7 @@ class FusedFold {
     MXREF_RETURN_IF_ERROR(tracer_.Trace(recurrence, [&](Tensors stand_ins) {
       return RunKept(std::move(stand_ins));
     }));
-    return RunRecurrence(recurrence, tracer_.execution());
+    return tracer_.Run(recurrence);
   }
 
   Call& call_;

@@ -185,12 +185,9 @@ std::optional<Memory> RunInParts(const Job& job, std::int64_t programs,
   return std::move(parts[0].memory);
 }
 
-// A run that wants no warnings from a backend of its own repeats an earlier
-// one, or is an experiment whose values may differ where the true ones do not.
 // Only the CPU's values can be read without disturbing what a backend follows.
 Memory::Watch WatchFor(const RunOptions& options) {
-  if (options.backend == nullptr) return Memory::Watch::kValues;
-  if (!options.on_warning) return Memory::Watch::kNothing;
+  if (!options.watch_memory) return Memory::Watch::kNothing;
   return PlainExecution(options) ? Memory::Watch::kValues
                                  : Memory::Watch::kAddresses;
 }

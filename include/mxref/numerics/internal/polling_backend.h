@@ -9,35 +9,32 @@
 #include <utility>
 #include <vector>
 
-#include "mxref/numerics/backend.h"
-#include "mxref/numerics/internal/recurrence.h"
+#include "mxref/numerics/internal/forwarding_backend.h"
 
 namespace mxref {
 
-class PollingBackend : public Backend, public PassThrough {
+class PollingBackend : public ForwardingBackend {
  public:
   // `poll` must outlive it. Its first error stops the run.
   PollingBackend(Backend& inner, const std::function<absl::Status()>& poll)
-      : inner_(inner), poll_(poll) {}
+      : ForwardingBackend(inner), poll_(poll) {}
 
   absl::StatusOr<Tensor> Apply(const Primitive& primitive,
                                std::vector<Tensor> operands) override {
     MXREF_RETURN_IF_ERROR(poll_());
-    return inner_.Apply(primitive, std::move(operands));
+    return inner().Apply(primitive, std::move(operands));
   }
   absl::StatusOr<Tensor> Contract(const Contraction& contraction) override {
     MXREF_RETURN_IF_ERROR(poll_());
-    return inner_.Contract(contraction);
+    return inner().Contract(contraction);
   }
   absl::Status Fetch(const Tensor& tensor) override {
     MXREF_RETURN_IF_ERROR(poll_());
-    return inner_.Fetch(tensor);
+    return inner().Fetch(tensor);
   }
-  void BeginOp(const OpSite& site) override { inner_.BeginOp(site); }
-  Backend& inner() const override { return inner_; }
+  bool needs_every_primitive() const override { return false; }
 
  private:
-  Backend& inner_;
   const std::function<absl::Status()>& poll_;
 };
 

@@ -47,12 +47,13 @@ struct Recurrence {
 absl::StatusOr<std::vector<Tensor>> RunRecurrence(const Recurrence& recurrence,
                                                   const Execution& execution);
 
-// A second base for a backend that only hands primitives on, and does not mind
-// missing some.
-class PassThrough {
+// A second base for a backend that follows values, and can do so through a
+// whole recurrence without seeing each primitive of each trip.
+class RecurrenceRunner {
  public:
-  virtual ~PassThrough() = default;
-  virtual Backend& inner() const = 0;
+  virtual ~RecurrenceRunner() = default;
+  virtual absl::StatusOr<std::vector<Tensor>> Run(
+      const Recurrence& recurrence) = 0;
 };
 
 // How to run a recurrence in place of `backend`. Empty unless that comes down
