@@ -3,16 +3,13 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <vector>
 
 #include "mxref/numerics/dispatch.h"
 #include "mxref/numerics/elementwise.h"
 #include "numerics/elementwise/kernel.h"
 #include "numerics/elementwise/table_cache.h"
-
-#if defined(__x86_64__)
-#include <immintrin.h>
-#endif
 
 namespace mxref::elementwise {
 namespace {
@@ -24,8 +21,7 @@ class ByteTable {
  public:
   ByteTable(const Application& call, Kernel kernel) {
     const int rows = call.arity == 2 ? kCodes : 1;
-    // A gather reads four bytes at each place.
-    results_.resize(rows * kCodes + 3);
+    results_.resize(rows * kCodes);
     std::byte first[kCodes];
     std::byte second[kCodes];
     for (int a = 0; a < kCodes; ++a) first[a] = static_cast<std::byte>(a);
@@ -45,57 +41,33 @@ class ByteTable {
   std::vector<std::uint8_t> results_;
 };
 
-#if defined(__x86_64__)
-// The results at 16 places of 16 bits.
-MXREF_TARGET_AVX2 MXREF_INLINE __m256i Gather(const std::uint8_t* results,
-                                              __m256i places) {
-  const auto* words = reinterpret_cast<const int*>(results);
-  const __m256i zero = _mm256_setzero_si256();
-  const __m256i byte = _mm256_set1_epi32(0xff);
-  return _mm256_packus_epi32(
-      _mm256_i32gather_epi32(words, _mm256_unpacklo_epi16(places, zero), 1) &
-          byte,
-      _mm256_i32gather_epi32(words, _mm256_unpackhi_epi16(places, zero), 1) &
-          byte);
-}
-
-// Looks up whole vectors, and returns how many elements that was. AVX-512's
-// gathers are no quicker.
-template <int kArity>
-MXREF_TARGET_AVX2 std::int64_t LookUpVectors(const std::uint8_t* results,
-                                             const Chunk chunk) {
-  constexpr std::int64_t kWidth = sizeof(__m256i);
-  std::int64_t i = 0;
-  for (; i + kWidth <= chunk.count; i += kWidth) {
-    const __m256i a = _mm256_loadu_si256(
-        reinterpret_cast<const __m256i*>(chunk.operands[0] + i));
-    const __m256i b = kArity == 1
-                          ? _mm256_setzero_si256()
-                          : _mm256_loadu_si256(reinterpret_cast<const __m256i*>(
-                                chunk.operands[1] + i));
-    _mm256_storeu_si256(
-        reinterpret_cast<__m256i*>(chunk.result + i),
-        _mm256_packus_epi16(Gather(results, _mm256_unpacklo_epi8(a, b)),
-                            Gather(results, _mm256_unpackhi_epi8(a, b))));
-  }
-  return i;
-}
-#endif
-
-template <int kArity>
+// Loading bytes into the lanes of a vector takes half the time of gathers on
+// AMD's CPUs.
 void LookUpKernel(const Application& call, const Chunk& chunk) {
+  using Bytes = std::uint8_t __attribute__((vector_size(16)));
+  constexpr int kWidth = sizeof(Bytes);
   const std::uint8_t* const results = call.results;
+  const std::uint16_t row = call.arity == 2 ? kCodes : 0;
   const auto* a = reinterpret_cast<const std::uint8_t*>(chunk.operands[0]);
   const auto* b = reinterpret_cast<const std::uint8_t*>(chunk.operands[1]);
   auto* const out = reinterpret_cast<std::uint8_t*>(chunk.result);
-  const std::int64_t count = chunk.count;
-  std::int64_t i = 0;
-#if defined(__x86_64__)
-  if (call.isa != Isa::kPortable) i = LookUpVectors<kArity>(results, chunk);
-#endif
-  for (; i < count; ++i) {
-    out[i] = results[a[i] + (kArity == 1 ? 0 : kCodes * b[i])];
-  }
+  Dispatch(call.isa, [=, count = chunk.count]() MXREF_KERNEL {
+    alignas(64) std::uint16_t places[kChunkSize];
+    for (std::int64_t i = 0; i < count; ++i) places[i] = a[i] + row * b[i];
+    std::int64_t i = 0;
+    for (; i + kWidth <= count; i += kWidth) {
+      // Loads are scarcer than shifts, so each takes four places.
+      std::uint64_t words[kWidth / 4];
+      std::memcpy(words, places + i, sizeof words);
+      Bytes found = {};
+#pragma GCC unroll 16
+      for (int k = 0; k < kWidth; ++k) {
+        found[k] = results[words[k / 4] >> (k % 4 * 16) & 0xffff];
+      }
+      std::memcpy(out + i, &found, sizeof found);
+    }
+    for (; i < count; ++i) out[i] = results[places[i]];
+  });
 }
 
 }  // namespace
@@ -113,7 +85,7 @@ Kernel Tabulate(Application& call, Kernel kernel) {
   const ByteTable* const table = FindTable<ByteTable>(call, kernel);
   if (table == nullptr) return kernel;
   call.results = table->results();
-  return call.arity == 1 ? LookUpKernel<1> : LookUpKernel<2>;
+  return LookUpKernel;
 }
 
 }  // namespace mxref::elementwise
