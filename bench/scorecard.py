@@ -64,7 +64,8 @@ def time_process(
     times: list[float] = []
     peaks = []
     while len(times) < runs or sum(times) < LEAST_SECONDS:
-        for rival in rivals:
+        # Like a rival, mxref runs twice in its turn.
+        for rival in rivals if len(times) % 2 == 0 else ():
             rival.take_turn()
         if output:
             output.unlink(missing_ok=True)

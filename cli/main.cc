@@ -86,9 +86,12 @@ int ParseAndRun(int argc, const char* const* argv) {
   for (const CommandEntry& entry : Commands()) {
     CLI::App* parser =
         app.add_subcommand(std::string(entry.name), std::string(entry.summary));
-    ParserFlags flags(*parser->footer(""));
-    commands.emplace_back(entry.make())->Declare(flags);
     parsers.push_back(parser);
+    commands.push_back(entry.make());
+    // Declaring every command's flags would slow each short run.
+    if (std::count(argv, argv + argc, entry.name) == 0) continue;
+    ParserFlags flags(*parser->footer(""));
+    commands.back()->Declare(flags);
   }
 
   if (argc > 1 && argv[1][0] != '-' &&

@@ -48,15 +48,22 @@ bool IsLarge([[maybe_unused]] std::int64_t bytes) {
 #if defined(ABSL_HAVE_ADDRESS_SANITIZER)
   return false;
 #else
-  return bytes >= kHugePageBytes;
+  return bytes >= kHugePageBytes / 2;
 #endif
+}
+
+// The addresses that a large block takes.
+std::int64_t InWholeHugePages(std::int64_t bytes) {
+  return (bytes + kHugePageBytes - 1) / kHugePageBytes * kHugePageBytes;
 }
 
 // malloc may give memory that the process has used before, whose small pages
 // stay small. Null if the system refuses.
 void* MapHugePages(std::int64_t bytes) {
-  const std::int64_t page = sysconf(_SC_PAGESIZE);
-  const std::size_t length = (bytes + page - 1) / page * page;
+  // The limit does not count the unused end of a huge page, so only the first
+  // blocks may have one. Those are what a short run spends its time on.
+  constexpr std::int64_t kLittleInUse = std::int64_t{32} << 20;
+  const std::size_t length = InWholeHugePages(bytes);
   std::size_t space = length + kHugePageBytes;
   void* const first = mmap(nullptr, space, PROT_READ | PROT_WRITE,
                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -65,7 +72,8 @@ void* MapHugePages(std::int64_t bytes) {
   std::align(kHugePageBytes, length, data, space);
   if (data != first) munmap(first, length + kHugePageBytes - space);
   munmap(static_cast<std::byte*>(data) + length, space - length);
-  PreferHugePages(data, bytes);
+  PreferHugePages(data,
+                  live_bytes < kLittleInUse ? InWholeHugePages(bytes) : bytes);
   return data;
 }
 
@@ -105,7 +113,7 @@ class SpareBlocks {
     }
     ShrinkTo(room);
     // The system may take these pages back whenever it needs them.
-    madvise(data, bytes / kHugePageBytes * kHugePageBytes, MADV_FREE);
+    madvise(data, bytes, MADV_FREE);
     blocks_.insert(blocks_.begin(), {data, bytes});
     total_bytes_ += bytes;
   }
@@ -141,7 +149,7 @@ void* AllocateFromSystem(std::int64_t bytes) {
   void* data = nullptr;
   if (!IsLarge(bytes))
     return posix_memalign(&data, 64, bytes) == 0 ? data : nullptr;
-  data = Spares().Take(bytes);
+  data = Spares().Take(InWholeHugePages(bytes));
   return data != nullptr ? data : MapHugePages(bytes);
 }
 
@@ -178,7 +186,7 @@ void ReleaseMemory::operator()(std::byte* data) const {
   if (mapped > 0) {
     munmap(data, mapped);
   } else if (IsLarge(bytes)) {
-    Spares().KeepOrFree(data, bytes);
+    Spares().KeepOrFree(data, InWholeHugePages(bytes));
   } else {
     std::free(data);
   }

@@ -13,7 +13,7 @@
 namespace mxref::interpreter {
 
 const OpTable& OpTable::Get() {
-  static const OpTable table = [] {
+  static const OpTable& table = *new OpTable([] {
     OpTable rows;
     AddAmdgpuOps(rows);
     AddGpuOps(rows);
@@ -28,7 +28,7 @@ const OpTable& OpTable::Get() {
     AddXegpuOps(rows);
     AddXlaOps(rows);
     return rows;
-  }();
+  }());
   return table;
 }
 

@@ -53,11 +53,16 @@ struct Vectors {
 
   template <bool kLarger, bool kNanWins>
   static MXREF_INLINE Floats Extremum(Floats a, Floats b) {
-    // Equal numbers differ at most in the sign of zero.
-    const Floats tie = From(kLarger ? Bits(a) & Bits(b) : Bits(a) | Bits(b));
-    const Floats unequal = (kLarger ? a > b : a < b) ? a : b;
-    const Floats ordered = a == b ? tie : unequal;
-    return IsNan(kNanWins ? a : b) ? a : ordered;
+    if constexpr (!kNanWins) {
+      a = IsNan(a) ? b : a;
+      b = IsNan(b) ? a : b;
+    }
+    // Each is one instruction on x86. They differ only for two zeros, or where
+    // one of them is NaN, which stays a NaN when it gains bits.
+    const Ints first = Signed((kLarger ? a > b : a < b) ? a : b);
+    const Ints second = Signed((kLarger ? b > a : b < a) ? b : a);
+    if constexpr (!kLarger) return From(first | second);
+    return From((first & second) | (IsNan(a) | IsNan(b)));
   }
 
   static MXREF_INLINE Floats Fma(Floats a, Floats b, Floats c) {
@@ -333,15 +338,18 @@ struct Avx512 {
 #endif
 
 template <template <typename> class Target, typename Float, int kBytes,
-          int kHeight>
+          int kAcross>
 Machine ChooseHeight(std::int64_t rows) {
-  using Tall = Register<Float, kBytes, kHeight, 4>;
+  using Tall = Register<Float, kBytes, 4, kAcross>;
   using Flat = Register<Float, kBytes, 1, 4>;
-  if (rows >= kHeight) return {Tall::kRows, Tall::kColumns, Target<Tall>::Run};
+  if (rows >= Tall::kRows) {
+    return {Tall::kRows, Tall::kColumns, Target<Tall>::Run};
+  }
   return {Flat::kRows, Flat::kColumns, Target<Flat>::Run};
 }
 
-// A tall tile takes half of the registers or a little more.
+// A tall tile takes half of the registers. With fewer than four rows, it would
+// wait for the second cache.
 template <typename Float>
 Machine ChooseTarget([[maybe_unused]] Isa isa, std::int64_t rows) {
 #if defined(__x86_64__)
