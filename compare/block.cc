@@ -285,7 +285,7 @@ const double* BoundsOrZeros(const BlockInput& input) {
 
 void PrefetchNext(const BlockInput& input, const std::byte* data) {
   const int bytes = input.type.bytes();
-  Prefetch(data, input.count * bytes, input.next_count * bytes);
+  PrefetchStream(data, input.count * bytes, input.next_count * bytes);
 }
 
 void Totals::Merge(const Totals& other) {

@@ -82,7 +82,7 @@ void* MapHugePages(std::int64_t bytes) {
 // conversion does.
 //
 // A request that finds no block frees as much as it asks for, so that large
-// blocks never take more together than they once did while all were in use.
+// blocks take little more together than they once did while all were in use.
 // Nobody waits for the lock, which a forked child may have inherited as taken.
 class SpareBlocks {
  public:
@@ -95,7 +95,7 @@ class SpareBlocks {
     if (!lock) return nullptr;
     const auto found = std::ranges::find(blocks_, bytes, &Block::bytes);
     if (found == blocks_.end()) {
-      ShrinkTo(total_bytes_ - bytes);
+      ShrinkTo(std::max(total_bytes_ - bytes, kSlackBytes));
       return nullptr;
     }
     void* data = found->data;
@@ -125,6 +125,8 @@ class SpareBlocks {
   };
 
   static constexpr std::int64_t kMostBytes = std::int64_t{1} << 30;
+  // Without it, a repeated call's small blocks would drive out its result.
+  static constexpr std::int64_t kSlackBytes = std::int64_t{32} << 20;
 
   void ShrinkTo(std::int64_t bytes) {
     for (; total_bytes_ > bytes && !blocks_.empty(); blocks_.pop_back()) {

@@ -64,7 +64,7 @@ MXREF_INLINE void PrefetchAhead(const Buffers& buffers, std::int64_t first) {
   constexpr std::int64_t kDistance = 8 * kBlock;
   if (buffers.count < kDistance) return;
   const std::int64_t later = first + kDistance;
-  Prefetch(buffers.source, later * sizeof(In), kBlock * sizeof(In));
+  PrefetchStream(buffers.source, later * sizeof(In), kBlock * sizeof(In));
   Prefetch(buffers.destination, later * sizeof(Out), kBlock * sizeof(Out));
 }
 

@@ -127,7 +127,7 @@ class Quantizer {
   const T* Read(std::int64_t begin, std::int64_t count, T* buffer) const {
     // Memory would idle while this chunk is worked on.
     const int bytes = x_.element_type().bytes();
-    Prefetch(x_.data(), (begin + count) * bytes, count * bytes);
+    PrefetchStream(x_.data(), (begin + count) * bytes, count * bytes);
     if (x_.element_type() == kWorking) return x_.span<T>().data() + begin;
     read_.Run(x_.data() + begin * bytes, buffer, count);
     return buffer;

@@ -119,9 +119,10 @@ def _import_torch(x: Any, settings: _core.Settings) -> _core.Tensor:
         element = element_type(x.dtype)
     except ValueError:
         raise TypeError(f"mxref cannot take a tensor of {x.dtype}") from None
-    bits = x.detach().resolve_conj().resolve_neg()
-    if not x.is_complex():
-        bits = bits.view(getattr(torch, f"int{8 * x.itemsize}"))
+    if x.is_complex():
+        bits = x.detach().resolve_conj().resolve_neg()
+    else:
+        bits = (x.resolve_neg() if x.is_neg() else x).view(getattr(torch, f"int{8 * x.itemsize}"))
 
     def import_as(bits: Any, element: _core.ElementType) -> _core.Tensor:
         if not _is_on_card(bits, settings):

@@ -19,6 +19,15 @@ inline void Prefetch(const void* data, std::int64_t offset,
   }
 }
 
+// The same, where reading goes on past those bytes. A caller's array may lie in
+// small pages, whose addresses take longer to translate than its bytes to come.
+inline void PrefetchStream(const void* data, std::int64_t offset,
+                           std::int64_t bytes) {
+  constexpr std::int64_t kSomePages = 16 << 10;
+  Prefetch(data, offset + kSomePages, 1);
+  Prefetch(data, offset, bytes);
+}
+
 }  // namespace mxref
 
 #endif  // MXREF_NUMERICS_INTERNAL_PREFETCH_H_
