@@ -39,7 +39,8 @@ if(PROJECT_IS_TOP_LEVEL AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang"
   include(CheckLinkerFlag)
   check_linker_flag(CXX -fuse-ld=lld MXREF_HAVE_LLD)
   if(MXREF_HAVE_LLD)
-    string(APPEND CMAKE_EXE_LINKER_FLAGS " -fuse-ld=lld")
+    # As GNU ld does, it keeps the code that runs at start-up in a few pages.
+    string(APPEND CMAKE_EXE_LINKER_FLAGS " -fuse-ld=lld -Wl,-z,keep-text-section-prefix")
   endif()
 endif()
 

@@ -212,12 +212,13 @@ absl::StatusOr<Tensor> Take(const Tensor& x, const Tensor& positions,
   MXREF_ASSIGN_OR_RETURN(
       Tensor result,
       Tensor::Uninitialized(x.element_type(), positions.shape()));
-  const std::span<const std::int64_t> at = positions.span<std::int64_t>();
   WithElementSize(x.element_type().bytes(), [&]<typename T>(T) {
-    const std::span<const T> from = x.span<T>();
-    const std::span<T> to = result.mutable_span<T>();
     ParallelFor(execution, result.size(), kBytesPerTask / 8,
                 [&](std::int64_t begin, std::int64_t end) {
+                  // Storing a byte could change what a lambda has captured.
+                  const auto* at = positions.span<std::int64_t>().data();
+                  const T* from = x.span<T>().data();
+                  T* to = result.mutable_span<T>().data();
                   for (std::int64_t i = begin; i < end; ++i) {
                     to[i] = at[i] < 0 ? T{} : from[at[i]];
                   }
