@@ -173,6 +173,31 @@ TEST_F(GoldenTest, ExactSumsLeaveNoLeeway) {
 }
 
 // Extreme scales make some chips give NaN where the golden result is finite.
+// The index is -1 or 0, by a rounding error of the exponential.
+TEST_F(GoldenTest, AWindowThatMayMissLeavesTheOthersCertain) {
+  const Golden golden = Must(MakeGolden(R"(
+    !X = tensor<8x4xf32>
+    !F = tensor<1x1xf32>
+    func.func @main() -> !X {
+      %x = stablehlo.constant dense<1000.0> : !X
+      %row = stablehlo.constant dense<1100.0> : tensor<1x4xf32>
+      %tiny = stablehlo.constant dense<1.0e-9> : !F
+      %one = stablehlo.exponential %tiny : !F
+      %start = stablehlo.negate %one : !F
+      %at = stablehlo.convert %start : (!F) -> tensor<1x1xi32>
+      %y = "stablehlo.scatter"(%x, %at, %row) ({
+      ^bb0(%old: tensor<f32>, %new: tensor<f32>):
+        stablehlo.return %new : tensor<f32>
+      }) {scatter_dimension_numbers = #stablehlo.scatter<update_window_dims = [1],
+          inserted_window_dims = [0], scatter_dims_to_operand_dims = [0], index_vector_dim = 1>}
+        : (!X, tensor<1x1xi32>, tensor<1x4xf32>) -> !X
+      return %y : !X
+    })"));
+  for (std::int64_t i = 0; i < 32; ++i) {
+    EXPECT_EQ(golden.bounds[0].GetDouble(i), i < 4 ? 100 : 0) << i;
+  }
+}
+
 TEST_F(GoldenTest, AChipsBoundsAdmitTheGoldenResult) {
   const std::string text = Dot{"f8e4m3fn", "f8e8m0fnu"}.Text();
   const InputOptions inputs = {.recipe = Recipe::kEdges};

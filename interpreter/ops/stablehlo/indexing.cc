@@ -100,7 +100,7 @@ class Locator {
     MXREF_ASSIGN_OR_RETURN(const Tensor nowhere,
                            IntScalar(kI64, Places::kNowhere));
     if (ElementCount(shape_) == 0 || ElementCount(operand_) == 0) {
-      return OneByOne(call_.Broadcast(nowhere, shape_, {}));
+      return Places::OneByOne(call_.Broadcast(nowhere, shape_, {}));
     }
     MXREF_ASSIGN_OR_RETURN(Tensor corners, BatchOffsets());
     std::vector<Tensor> starts;
@@ -113,7 +113,7 @@ class Locator {
       MXREF_ASSIGN_OR_RETURN(corners, call_.Map(kAdd, {corners, offset}));
     }
     MXREF_ASSIGN_OR_RETURN(
-        Places places, Windows(corners, Select(strides_, map_.operand_window)));
+        Places places, Spread(corners, Select(strides_, map_.operand_window)));
     if (at_edge_ == AtEdge::kMovedBack) return places;
     MXREF_ASSIGN_OR_RETURN(Tensor lands, LandsWhole(starts));
     if (ElementCount(Select(sizes_, map_.operand_indexed)) == 1) {
@@ -129,17 +129,10 @@ class Locator {
       MXREF_ASSIGN_OR_RETURN(lands, LandsInPart(starts, lands));
     }
     MXREF_ASSIGN_OR_RETURN(const Tensor positions, places.Positions(call_));
-    return OneByOne(call_.Map(kSelect, {lands, positions, nowhere}));
+    return Places::OneByOne(call_.Map(kSelect, {lands, positions, nowhere}));
   }
 
  private:
-  // Each element as a window of its own.
-  static absl::StatusOr<Places> OneByOne(const Result& positions) {
-    MXREF_RETURN_IF_ERROR(positions.status());
-    MXREF_ASSIGN_OR_RETURN(Tensor zero, IntScalar(kI64, 0));
-    return Places{*positions, std::move(zero)};
-  }
-
   absl::Status Check(const Tensor& vectors) const {
     if (!vectors.element_type().is_integer()) {
       return Invalid("needs integers, not %s", vectors.type().ToString());
@@ -210,8 +203,8 @@ class Locator {
   }
 
   // Each window's value, and the index within it times `steps`.
-  absl::StatusOr<Places> Windows(const Tensor& firsts,
-                                 const Strides& steps) const {
+  absl::StatusOr<Places> Spread(const Tensor& firsts,
+                                const Strides& steps) const {
     MXREF_ASSIGN_OR_RETURN(Tensor within,
                            Ramp(Select(sizes_, map_.operand_window), steps));
     return Places{firsts, std::move(within)};
@@ -248,7 +241,7 @@ class Locator {
       steps[axes[i]] = 1;
       MXREF_ASSIGN_OR_RETURN(
           const Places along,
-          Windows(starts[i], Select(steps, map_.operand_window)));
+          Spread(starts[i], Select(steps, map_.operand_window)));
       MXREF_ASSIGN_OR_RETURN(const Tensor index, along.Positions(call_));
       MXREF_ASSIGN_OR_RETURN(inside,
                              AndWithin(inside, index, operand_[axes[i]] - 1));

@@ -244,9 +244,8 @@ absl::StatusOr<Kernel> PrepareSelectAndScatter(Op& op) {
     MXREF_ASSIGN_OR_RETURN(Tensors start,
                            Promote(call, {call.tensor(2)}, types));
     MXREF_ASSIGN_OR_RETURN(start[0], call.Broadcast(start[0], x.shape(), {}));
-    MXREF_ASSIGN_OR_RETURN(const Tensor zero, IntScalar(kI64, 0));
-    return call.ReturnAll(
-        CombineAt(call, 1, std::move(start), {positions, zero}, source));
+    MXREF_ASSIGN_OR_RETURN(const Places places, Places::OneByOne(positions));
+    return call.ReturnAll(CombineAt(call, 1, std::move(start), places, source));
   };
 }
 

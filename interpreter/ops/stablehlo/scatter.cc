@@ -153,6 +153,12 @@ bool OnlyReplaces(const RegionPlan& body) {
 
 }  // namespace
 
+absl::StatusOr<Places> Places::OneByOne(Result positions) {
+  MXREF_RETURN_IF_ERROR(positions.status());
+  MXREF_ASSIGN_OR_RETURN(Tensor zero, IntScalar(kI64, 0));
+  return Places{*std::move(positions), std::move(zero)};
+}
+
 Result Places::Positions(const Call& call) const {
   MXREF_ASSIGN_OR_RETURN(
       Tensor firsts,

@@ -12,8 +12,12 @@ namespace mxref::interpreter::stablehlo {
 // The row-major positions (i64) of some windows: each corner plus each offset.
 // Two windows are the same, or have no position in common.
 struct Places {
-  // The corner of a window that goes nowhere, whatever its offsets are.
-  static constexpr std::int64_t kNowhere = INT64_MIN;
+  // The corner of a window that goes nowhere, whatever its offsets are. Error
+  // bounds follow integers only as far as f64 holds them.
+  static constexpr std::int64_t kNowhere = -(std::int64_t{1} << 52);
+
+  // Each element as a window of its own.
+  static absl::StatusOr<Places> OneByOne(Result positions);
 
   Tensor corners;
   Tensor offsets;  // On the host. The first is 0, and none is negative.
