@@ -60,7 +60,6 @@ struct Matmul {
   }
 };
 
-// Also counts the sums that were followed, to show that some were skipped.
 void ExpectSameScales(const Matmul& matmul, bool skips_lanes = true) {
   SCOPED_TRACE(matmul.Text());
   const Program program = Must(Program::Parse(matmul.Text()));
@@ -69,7 +68,8 @@ void ExpectSameScales(const Matmul& matmul, bool skips_lanes = true) {
   const Survey quick = Must(recipes::MakeSurvey(program, inputs, {}));
   const Survey whole =
       Must(recipes::MakeSurvey(program, inputs, {.recipe = Recipe::kEdges}));
-  EXPECT_EQ(quick.sums.size() < whole.sums.size(), skips_lanes);
+  EXPECT_EQ(quick.inferred_sums > 0, skips_lanes);
+  EXPECT_EQ(whole.inferred_sums, 0);
   EXPECT_FALSE(whole.arguments[0].scales.empty());
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const Argument& got = quick.arguments[i];
@@ -105,15 +105,31 @@ TEST(Survey, FindsScalesThatDifferAlongRowsAndColumns) {
 }
 
 TEST(Survey, FindsScalesOfWholeSums) {
-  ExpectSameScales({.body = R"(
+  const std::string body = R"(
     %x = arith.extf %a : f8E4M3FN to f32
     %z = arith.extf %b : f8E4M3FN to f32
-    %product = arith.mulf %x, %z : f32
-    %term = arith.bitcast %product : f32 to f32)",
-                    .element = "f8E4M3FN",
-                    .last = R"(
+    %product = arith.mulf FACTORS : f32
+    %term = arith.bitcast %product : f32 to f32)";
+  // Only the sums from row and column FIRST on are scaled.
+  const std::string last = R"(
     %spread = linalg.broadcast ins(%rows : tensor<2x9xf32>) outs(%zero : !Y) dimensions = [2]
-    %y = arith.mulf %all, %spread : !Y)"});
+    %sums = stablehlo.slice %all [0:2, FIRST:9, FIRST:11] : (!Y) -> PART
+    %factors = stablehlo.slice %spread [0:2, FIRST:9, FIRST:11] : (!Y) -> PART
+    %part = arith.mulf %sums, %factors : PART
+    %y = tensor.insert_slice %part into %zero[0, 0, 0][2, ROWS, COLUMNS][1, 1, 1] : PART into !Y)";
+  for (const char* factors : {"%x, %z", "%z, %x"}) {
+    for (const int first : {0, 3}) {
+      const std::string sliced =
+          absl::StrReplaceAll(last, {{"PART", "tensor<2xROWSxCOLUMNSxf32>"}});
+      ExpectSameScales(
+          {.body = absl::StrReplaceAll(body, {{"FACTORS", factors}}),
+           .element = "f8E4M3FN",
+           .last = absl::StrReplaceAll(
+               sliced, {{"FIRST", std::to_string(first)},
+                        {"ROWS", std::to_string(9 - first)},
+                        {"COLUMNS", std::to_string(11 - first)}})});
+    }
+  }
 }
 
 }  // namespace

@@ -38,18 +38,56 @@ absl::StatusOr<std::vector<Tensor>> CrossSurveyor::Run(
                          RunRecurrence(recurrence, execution()));
   Index starts(recurrence.lanes.size());
   Shape sizes = recurrence.lanes;
-  if (recurrence.rows() > 1 &&
-      std::none_of(recurrence.nodes.begin() + recurrence.accumulator_count(),
-                   recurrence.nodes.end(), VariesBothWays)) {
-    std::int64_t& rows = *(sizes.end() - 2);
-    rows = 1;
+  if (recurrence.rows() == 1 ||
+      std::any_of(recurrence.nodes.begin() + recurrence.accumulator_count(),
+                  recurrence.nodes.end(), VariesBothWays)) {
     MXREF_RETURN_IF_ERROR(FollowLanes(recurrence, starts, sizes, results));
-    *(starts.end() - 2) = 1;
-    rows = recurrence.rows() - 1;
-    sizes.back() = 1;
+    return results;
   }
+  std::int64_t& rows = *(sizes.end() - 2);
+  rows = 1;
   MXREF_RETURN_IF_ERROR(FollowLanes(recurrence, starts, sizes, results));
+  *(starts.end() - 2) = 1;
+  rows = recurrence.rows() - 1;
+  sizes.back() = 1;
+  MXREF_RETURN_IF_ERROR(FollowLanes(recurrence, starts, sizes, results));
+  for (int i = 0; i < recurrence.accumulator_count(); ++i) {
+    MXREF_RETURN_IF_ERROR(
+        InferSums(recurrence, recurrence.nodes[i].values, results[i]));
+  }
   return results;
+}
+
+absl::Status CrossSurveyor::InferSums(const Recurrence& recurrence,
+                                      const Tensor& initial, Tensor& result) {
+  const Words followed = Words::Of(result);
+  if (followed.empty()) return absl::OkStatus();
+  const Words earlier = Words::Of(initial);
+  MXREF_ASSIGN_OR_RETURN(Words words, Words::Zeros(result.size()));
+  std::vector<Sum>& sums = survey().sums;
+  const std::int64_t columns = recurrence.columns();
+  for (std::int64_t i = 0; i < result.size(); ++i) {
+    const std::int64_t first = i - i % (recurrence.rows() * columns);
+    const Origin corner{followed[first]};
+    const Origin left{followed[i - i % columns]};
+    const Origin top{followed[first + i % columns]};
+    Origin origin{followed[i]};
+    if (origin.word == 0 && corner.is_sum() && left.is_sum() && top.is_sum()) {
+      Sum sum = sums[left.sum()];
+      // A side's elements vary along the rows or the columns, but not both.
+      for (const int side : {0, 1}) {
+        if (sum.leads[side] != sums[corner.sum()].leads[side]) continue;
+        sum.leads[side] = sums[top.sum()].leads[side];
+      }
+      origin = {earlier[i]};
+      if (!origin.is_sum()) origin = NewSum(result.element_type());
+      sums[origin.sum()] = sum;
+      ++survey().inferred_sums;
+    }
+    words.Set(i, origin.word);
+  }
+  MXREF_ASSIGN_OR_RETURN(result, words.AttachTo(std::move(result)));
+  return absl::OkStatus();
 }
 
 absl::Status CrossSurveyor::FollowLanes(const Recurrence& recurrence,

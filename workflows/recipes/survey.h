@@ -78,7 +78,8 @@ struct Line {
 struct Survey {
   std::vector<Argument> arguments;
   std::vector<Sum> sums;
-  bool has_products = false;  // Some sum is of products.
+  std::int64_t inferred_sums = 0;  // Whose terms were not followed one by one.
+  bool has_products = false;       // Some sum is of products.
   bool has_reduction = false;
   bool has_computed_factors = false;  // As the second layer of a network has.
 

@@ -45,6 +45,10 @@ class Surveyor : public ShadowBackend {
   absl::StatusOr<Tensor> Contract(const Contraction& contraction) override;
   void Finish(const std::vector<Tensor>& results);
 
+ protected:
+  Survey& survey() { return survey_; }
+  Origin NewSum(const ElementType& type);
+
  private:
   // A factor of whole sums, which may be the scale of either side's lines.
   struct LateScale {
@@ -71,7 +75,6 @@ class Surveyor : public ShadowBackend {
 
   Origin Multiply(Origin x, Origin y);
   Origin Add(Origin x, Origin y, Side side, const ElementType& type);
-  Origin NewSum(const ElementType& type);
   void Join(Id id, const Place& place);
   void MarkAddends(const std::optional<Tensor>& x);
 
