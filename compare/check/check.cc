@@ -114,7 +114,7 @@ bool IsAllNan(const Tensor& x) {
   for (std::int64_t i = 0; i < x.part_count(); ++i) {
     if (!std::isnan(x.GetDouble(i))) return false;
   }
-  return x.size() > 1;
+  return x.size() > 0;
 }
 
 // Why outputs that passed show nothing of the kernel, if that is so.

@@ -46,6 +46,20 @@ TEST(AnyProgram, AResultOfNothingButNanProvesNothingBesideAGoodOne) {
                   .ok);
 }
 
+TEST(AnyProgram, ALossOfNanProvesNothing) {
+  const char* text = R"(
+    func.func @main(%x: tensor<2xf32>) -> tensor<f32> {
+      %logs = stablehlo.log %x : tensor<2xf32>
+      %zero = stablehlo.constant dense<0.0> : tensor<f32>
+      %loss = stablehlo.reduce(%logs init: %zero) applies stablehlo.add
+          across dimensions = [0] : (tensor<2xf32>, tensor<f32>) -> tensor<f32>
+      return %loss : tensor<f32>
+    })";
+  EXPECT_TRUE(IsInconclusive(
+      Judged(text, {Floats(kF32, {2}, {-4, 9})}, {Floats(kF32, {}, {NAN})}),
+      "result 0 is NaN"));
+}
+
 TEST(AnyProgram, ARaceIsAnErrorThoughNobodyListensForWarnings) {
   const Program program = Must(Program::Parse(R"(
     tt.func public @kernel(%y: !tt.ptr<i32>) {
