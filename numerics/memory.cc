@@ -43,27 +43,24 @@ void PreferHugePages(void* data, std::int64_t bytes) {
   if (bytes >= kHugePageBytes) madvise(data, bytes, MADV_HUGEPAGE);
 }
 
-// AddressSanitizer watches only malloc's blocks, and must see each released.
-bool IsLarge([[maybe_unused]] std::int64_t bytes) {
+// The length of the mapping that serves a request, or 0 if malloc does.
+std::int64_t MappedLength([[maybe_unused]] std::int64_t bytes) {
 #if defined(ABSL_HAVE_ADDRESS_SANITIZER)
-  return false;
+  return 0;  // It watches only malloc's blocks, and must see each released.
 #else
-  return bytes >= kHugePageBytes / 2;
+  // The limit does not count the unused end of a huge page, so blocks have one
+  // only while little is in use. A short run spends its time on those.
+  constexpr std::int64_t kLittleInUse = std::int64_t{32} << 20;
+  const bool fills_up = live_bytes < kLittleInUse;
+  if (bytes < kHugePageBytes / (fills_up ? 2 : 1)) return 0;
+  const std::int64_t page = fills_up ? kHugePageBytes : sysconf(_SC_PAGESIZE);
+  return (bytes + page - 1) / page * page;
 #endif
-}
-
-// The addresses that a large block takes.
-std::int64_t InWholeHugePages(std::int64_t bytes) {
-  return (bytes + kHugePageBytes - 1) / kHugePageBytes * kHugePageBytes;
 }
 
 // malloc may give memory that the process has used before, whose small pages
 // stay small. Null if the system refuses.
-void* MapHugePages(std::int64_t bytes) {
-  // The limit does not count the unused end of a huge page, so only the first
-  // blocks may have one. Those are what a short run spends its time on.
-  constexpr std::int64_t kLittleInUse = std::int64_t{32} << 20;
-  const std::size_t length = InWholeHugePages(bytes);
+void* MapHugePages(std::int64_t length) {
   std::size_t space = length + kHugePageBytes;
   void* const first = mmap(nullptr, space, PROT_READ | PROT_WRITE,
                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -72,8 +69,7 @@ void* MapHugePages(std::int64_t bytes) {
   std::align(kHugePageBytes, length, data, space);
   if (data != first) munmap(first, length + kHugePageBytes - space);
   munmap(static_cast<std::byte*>(data) + length, space - length);
-  PreferHugePages(data,
-                  live_bytes < kLittleInUse ? InWholeHugePages(bytes) : bytes);
+  PreferHugePages(data, length);
   return data;
 }
 
@@ -113,7 +109,7 @@ class SpareBlocks {
     }
     ShrinkTo(room);
     // The system may take these pages back whenever it needs them.
-    madvise(data, bytes, MADV_FREE);
+    madvise(data, bytes / kHugePageBytes * kHugePageBytes, MADV_FREE);
     blocks_.insert(blocks_.begin(), {data, bytes});
     total_bytes_ += bytes;
   }
@@ -146,13 +142,15 @@ SpareBlocks& Spares() {
   return *spares;
 }
 
-void* AllocateFromSystem(std::int64_t bytes) {
+void* AllocateSmall(std::int64_t bytes) {
   if (bytes < 256) return std::malloc(bytes + 1);
   void* data = nullptr;
-  if (!IsLarge(bytes))
-    return posix_memalign(&data, 64, bytes) == 0 ? data : nullptr;
-  data = Spares().Take(InWholeHugePages(bytes));
-  return data != nullptr ? data : MapHugePages(bytes);
+  return posix_memalign(&data, 64, bytes) == 0 ? data : nullptr;
+}
+
+void* AllocateLarge(std::int64_t length) {
+  void* data = Spares().Take(length);
+  return data != nullptr ? data : MapHugePages(length);
 }
 
 absl::Status CheckRoomFor(std::int64_t bytes) {
@@ -187,8 +185,8 @@ void ResetPeakMemory() { peak_bytes = LiveMemory(); }
 void ReleaseMemory::operator()(std::byte* data) const {
   if (mapped > 0) {
     munmap(data, mapped);
-  } else if (IsLarge(bytes)) {
-    Spares().KeepOrFree(data, InWholeHugePages(bytes));
+  } else if (kept > 0) {
+    Spares().KeepOrFree(data, kept);
   } else {
     std::free(data);
   }
@@ -197,15 +195,17 @@ void ReleaseMemory::operator()(std::byte* data) const {
 
 absl::StatusOr<Allocation> AllocateMemory(std::int64_t bytes) {
   MXREF_RETURN_IF_ERROR(CheckRoomFor(bytes));
-  auto* data = static_cast<std::byte*>(AllocateFromSystem(bytes));
+  const std::int64_t length = MappedLength(bytes);
+  void* data = length > 0 ? AllocateLarge(length) : AllocateSmall(bytes);
   if (data == nullptr) return Refused(bytes);
   Count(bytes);
-  return Allocation(data, ReleaseMemory{bytes});
+  return Allocation(static_cast<std::byte*>(data),
+                    ReleaseMemory{.bytes = bytes, .kept = length});
 }
 
 absl::StatusOr<Allocation> ReserveMemory(std::int64_t bytes) {
   if (bytes < kLeastMappedBytes) {
-    auto* data = static_cast<std::byte*>(AllocateFromSystem(bytes));
+    auto* data = static_cast<std::byte*>(AllocateSmall(bytes));
     if (data == nullptr) return Refused(bytes);
     std::memset(data, 0, bytes);
     return Allocation(data, ReleaseMemory{});

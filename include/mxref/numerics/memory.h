@@ -27,6 +27,7 @@ void ResetPeakMemory();
 struct ReleaseMemory {
   std::int64_t bytes = 0;   // That count against the limit.
   std::int64_t mapped = 0;  // Of pages that the system gave directly.
+  std::int64_t kept = 0;    // Likewise, but they may serve a later request.
   void operator()(std::byte* data) const;
 };
 using Allocation = std::unique_ptr<std::byte, ReleaseMemory>;
