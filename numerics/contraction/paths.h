@@ -9,6 +9,7 @@
 
 #include "numerics/contraction/problem.h"
 #include "numerics/contraction/proof.h"
+#include "numerics/contraction/tiles.h"
 
 namespace mxref::contraction {
 
@@ -27,6 +28,10 @@ bool SolveInIntegers(const Problem& problem, std::int64_t batch);
 // Some batches, by an f64 GEMM.
 void SolveInF64(const Problem& problem, std::int64_t first_batch,
                 std::int64_t batches);
+
+// Calls `solve` on runs of at most `most_lanes` batches, on all threads.
+void ShareOutBatches(const Problem& problem, std::int64_t most_lanes,
+                     void (*solve)(const Problem& problem, Run batches));
 
 // Many small matrices, a batch to each lane of a vector.
 void SolveSmallBatches(const Problem& problem);

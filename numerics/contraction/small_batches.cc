@@ -137,11 +137,12 @@ void SolveBatches(const Problem& problem, Run batches) {
 
 }  // namespace
 
-void SolveSmallBatches(const Problem& problem) {
+void ShareOutBatches(const Problem& problem, std::int64_t most_lanes,
+                     void (*solve)(const Problem& problem, Run batches)) {
   problem.Count(Path::kSmallBatches);
   const std::int64_t batches = problem.batches();
   const std::int64_t width = std::min(
-      kMostLanes,
+      most_lanes,
       RoundUp(CeilDivide(batches, problem.execution.thread_count()), 16));
   // Decoding a value costs as much as some dozens of products in a GEMM.
   const std::int64_t cost =
@@ -149,9 +150,13 @@ void SolveSmallBatches(const Problem& problem) {
   ParallelFor(problem.execution, batches, width * GrainFor(cost),
               [&](std::int64_t begin, std::int64_t end) {
                 for (std::int64_t b = begin; b < end; b += width) {
-                  SolveBatches(problem, Batches(b, std::min(width, end - b)));
+                  solve(problem, Batches(b, std::min(width, end - b)));
                 }
               });
+}
+
+void SolveSmallBatches(const Problem& problem) {
+  ShareOutBatches(problem, kMostLanes, SolveBatches);
 }
 
 }  // namespace mxref::contraction

@@ -53,23 +53,14 @@ void AddUp(const Problem& problem, Run batches) {
 }  // namespace
 
 void SolveSums(const Problem& problem) {
-  const std::int64_t batches = problem.batches();
-  if (batches < kLeastWidth || problem.depth() == 0 ||
+  if (problem.batches() < kLeastWidth || problem.depth() == 0 ||
       !problem.has_exact_products()) {
     return Solve(problem);
   }
-  const std::int64_t width = std::min(
-      std::clamp(kTileArea / problem.depth() / 16 * 16, kLeastWidth,
-                 kMostWidth),
-      RoundUp(CeilDivide(batches, problem.execution.thread_count()), 16));
-  // Decoding a value costs as much as some dozens of products in a GEMM.
-  const std::int64_t cost = 32 * width * (problem.depth() + 1);
-  ParallelFor(problem.execution, batches, width * GrainFor(cost),
-              [&](std::int64_t begin, std::int64_t end) {
-                for (std::int64_t b = begin; b < end; b += width) {
-                  AddUp(problem, Batches(b, std::min(width, end - b)));
-                }
-              });
+  ShareOutBatches(problem,
+                  std::clamp(kTileArea / problem.depth() / 16 * 16, kLeastWidth,
+                             kMostWidth),
+                  AddUp);
 }
 
 }  // namespace mxref::contraction
