@@ -83,10 +83,14 @@ absl::StatusOr<Bytes> LoadFile(const std::string& path) {
   return ReadToEnd(file.get());
 }
 
+bool IsAligned(const Bytes& bytes, ElementType element) {
+  const auto address = reinterpret_cast<std::uintptr_t>(bytes.view.data());
+  return address != 0 && address % element.bytes() == 0;
+}
+
 absl::StatusOr<Tensor> AsTensor(const Bytes& bytes, ElementType element,
                                 Shape shape) {
-  const auto address = reinterpret_cast<std::uintptr_t>(bytes.view.data());
-  if (address != 0 && address % element.bytes() == 0) {
+  if (IsAligned(bytes, element)) {
     return Tensor::Borrow(element, std::move(shape), bytes.view.data(),
                           bytes.owner);
   }

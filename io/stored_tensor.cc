@@ -73,7 +73,8 @@ class StoredReader : public TensorReader {
 
   bool is_in_memory() const override {
     return !stored_.bytes.mapped && !stored_.packed && !stored_.big_endian &&
-           stored_.type.element == type_.element;
+           stored_.type.element == type_.element &&
+           IsAligned(stored_.bytes, type_.element);
   }
 
  private:

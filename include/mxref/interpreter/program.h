@@ -80,7 +80,8 @@ struct RunOptions {
   // If false, results that are on a device stay there, for the caller to fetch.
   bool fetch_results = true;
   // Whether to look for races between the programs of a Triton kernel, and for
-  // results that it leaves unwritten. A run that repeats another need not.
+  // results that it leaves unwritten. A run that repeats another need not, but
+  // its programs then share one core.
   bool watch_memory = true;
 
   // `grid`, with 1 for each size that is not set.

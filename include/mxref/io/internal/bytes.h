@@ -34,6 +34,8 @@ struct Bytes {
 // Maps a regular file, and reads anything else to its end.
 absl::StatusOr<Bytes> LoadFile(const std::string& path);
 
+bool IsAligned(const Bytes& bytes, ElementType element);
+
 // `bytes`, which have the right size, as a tensor; copied only if misaligned.
 absl::StatusOr<Tensor> AsTensor(const Bytes& bytes, ElementType element,
                                 Shape shape);

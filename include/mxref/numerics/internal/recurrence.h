@@ -57,7 +57,7 @@ class RecurrenceRunner {
 };
 
 // How to run a recurrence in place of `backend`. Empty unless that comes down
-// to a plain CpuBackend: any other has to see every primitive.
+// to a plain CpuBackend: any other follows values.
 std::optional<Execution> ExecutionInPlaceOf(const Backend& backend);
 
 }  // namespace mxref
