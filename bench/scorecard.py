@@ -6,6 +6,7 @@ import math
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,8 @@ GROWTH = 0.8
 
 # A shared machine has slow spells, which a few short runs can all fall into.
 LEAST_SECONDS = 2
+# But slow rivals, which run in between, must not draw that out beyond this.
+MOST_SECONDS = 20
 
 # A child's peak memory starts from its parent's, so a small process is the parent.
 _LAUNCHER = """
@@ -63,7 +66,8 @@ def time_process(
     command = [sys.executable, "-S", "-c", _LAUNCHER, str(harness.BIN / "mxref")]
     times: list[float] = []
     peaks = []
-    while len(times) < runs or sum(times) < LEAST_SECONDS:
+    end = time.monotonic() + MOST_SECONDS
+    while len(times) < runs or (sum(times) < LEAST_SECONDS and time.monotonic() < end):
         # Like a rival, mxref runs twice in its turn.
         for rival in rivals if len(times) % 2 == 0 else ():
             rival.take_turn()

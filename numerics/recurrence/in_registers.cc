@@ -34,13 +34,10 @@ struct Input {
 struct Job {
   const Recurrence& recurrence;
   Code code;
-  Isa isa;
   Machine machine;
   std::vector<Input> inputs = {};  // By node.
   Tensor constants = {};
   std::vector<Tensor> results = {};
-  // Whether a result has a NaN whose bits the machine does not know.
-  std::atomic<bool> has_unknown_nan = false;
 };
 
 // Whether each NaN of a node is the positive quiet one.
@@ -53,25 +50,30 @@ bool SettlesNan(const Recurrence& recurrence, int index) {
   return SettlesNan(recurrence, node.operands[0]);
 }
 
-// Copies floats, with each NaN as the positive quiet one. True if there is any.
+// Makes each NaN the positive quiet one. True if there is any.
 template <typename Word>
-bool CopySettlingNans(const std::byte* from, std::byte* to, std::int64_t count,
-                      Isa isa) {
-  return Dispatch(isa, [=]() MXREF_KERNEL {
-    constexpr FloatFormat kFormat = sizeof(Word) == 4 ? kF32 : kF64;
-    constexpr Word kMagnitude = kFormat.magnitude_mask();
-    constexpr Word kInfinity = kFormat.infinity_code();
-    constexpr Word kNan = kFormat.nan_code();
-    const Word* in = reinterpret_cast<const Word*>(from);
-    Word* __restrict out = reinterpret_cast<Word*>(to);
-    Word found = 0;
-    for (std::int64_t i = 0; i < count; ++i) {
-      const bool is_nan = (in[i] & kMagnitude) > kInfinity;
-      found |= is_nan ? 1 : 0;
-      out[i] = is_nan ? kNan : in[i];
-    }
-    return found != 0;
-  });
+bool SettleNans(Tensor& floats, const Execution& execution) {
+  constexpr FloatFormat kFormat = sizeof(Word) == 4 ? kF32 : kF64;
+  constexpr Word kMagnitude = kFormat.magnitude_mask();
+  constexpr Word kInfinity = kFormat.infinity_code();
+  constexpr Word kNan = kFormat.nan_code();
+  constexpr std::int64_t kGrain = 1 << 18;
+  Word* const words = floats.mutable_span<Word>().data();
+  std::atomic<bool> has_nan = false;
+  ParallelFor(execution, floats.size(), kGrain,
+              [&](std::int64_t begin, std::int64_t end) {
+                const Word found = Dispatch(execution.isa, [=]() MXREF_KERNEL {
+                  Word any = 0;
+                  for (std::int64_t i = begin; i < end; ++i) {
+                    const bool is_nan = (words[i] & kMagnitude) > kInfinity;
+                    any |= is_nan ? 1 : 0;
+                    words[i] = is_nan ? kNan : words[i];
+                  }
+                  return any;
+                });
+                if (found != 0) has_nan = true;
+              });
+  return has_nan;
 }
 
 // One thread's memory.
@@ -121,7 +123,8 @@ class Worker {
     });
     machine_.run(job_.code.instructions, places_.data(), recurrence_.trips);
     for_each_row([&](int i, const std::byte* row, std::int64_t offset) {
-      CopyOut(i, row, job_.results[i].mutable_data() + offset, tile.width);
+      std::memcpy(job_.results[i].mutable_data() + offset, row,
+                  tile.width * bytes_);
     });
     return absl::OkStatus();
   }
@@ -177,20 +180,6 @@ class Worker {
     return absl::OkStatus();
   }
 
-  void CopyOut(int i, const std::byte* from, std::byte* to,
-               std::int64_t count) {
-    if (!recurrence_.nodes[i].type.is_float()) {
-      std::memcpy(to, from, count * bytes_);
-      return;
-    }
-    const auto copy = bytes_ == 4 ? CopySettlingNans<std::uint32_t>
-                                  : CopySettlingNans<std::uint64_t>;
-    if (copy(from, to, count, job_.isa) &&
-        !SettlesNan(recurrence_, recurrence_.yields[i])) {
-      job_.has_unknown_nan = true;
-    }
-  }
-
   Job& job_;
   const Recurrence& recurrence_;
   const Machine& machine_;
@@ -228,9 +217,9 @@ absl::StatusOr<std::optional<std::vector<Tensor>>> RunInRegisters(
     const Recurrence& recurrence, const Execution& execution) {
   std::optional<Code> code = Compile(recurrence, execution.isa);
   if (!code) return std::nullopt;
-  const Machine machine =
-      ChooseMachine(execution.isa, code->word_bytes, recurrence.rows());
-  Job job{recurrence, *std::move(code), execution.isa, machine};
+  const Machine machine = ChooseMachine(code->instructions, execution.isa,
+                                        code->word_bytes, recurrence.rows());
+  Job job{recurrence, *std::move(code), machine};
   MXREF_RETURN_IF_ERROR(MakeWords(job, execution));
   const Tiling tiles(recurrence, machine.height, machine.width);
   MXREF_RETURN_IF_ERROR(
@@ -243,8 +232,15 @@ absl::StatusOr<std::optional<std::vector<Tensor>>> RunInRegisters(
                        }
                        return absl::OkStatus();
                      }));
-  if (job.has_unknown_nan) return std::nullopt;
+  const auto settle = job.code.word_bytes == 4 ? SettleNans<std::uint32_t>
+                                               : SettleNans<std::uint64_t>;
   for (int i = 0; i < recurrence.accumulator_count(); ++i) {
+    // The machine does not know the bits of a NaN that is only handed on.
+    if (recurrence.nodes[i].type.is_float() &&
+        settle(job.results[i], execution) &&
+        !SettlesNan(recurrence, recurrence.yields[i])) {
+      return std::nullopt;
+    }
     MXREF_ASSIGN_OR_RETURN(
         job.results[i],
         Convert(job.results[i], recurrence.nodes[i].type, {}, execution));

@@ -134,6 +134,21 @@ struct Vectors {
   }
 };
 
+// The commonest code of all adds the products of a column and a row. That needs
+// no decoding, and the sums can stay in the register.
+bool MaySumProducts(std::span<const Instruction> code) {
+  using enum Opcode;
+  if (code.size() < 3 || code.size() > 4 || code[0].opcode != kLoad ||
+      code.back().opcode != kStore || code[0].repeats == code[1].repeats) {
+    return false;
+  }
+  const auto is = [&](Opcode second, Opcode third) {
+    return code[1].opcode == second && code[2].opcode == third;
+  };
+  return is(kMultiply, kAdd) || is(kMultiplyWords, kAddWords) ||
+         (is(kFma, kStore) && code.size() == 3);
+}
+
 // All its loops are unrolled, so that the tile never has an address.
 template <typename Float, int kBytes, int kHeight, int kAcross>
 class Register {
@@ -220,32 +235,22 @@ class Register {
     ForEach([&](Floats& x, int, int) MXREF_KERNEL { x = V::Round(x, format); });
   }
 
-  // The commonest code of all adds the products of a column and a row. That
-  // needs no decoding, and the sums can stay in the register.
   MXREF_INLINE bool TrySumOfProducts(std::span<const Instruction> code,
                                      const Place* places, std::int64_t trips) {
     using enum Opcode;
-    if (code.size() < 3 || code.size() > 4 || code[0].opcode != kLoad ||
-        code.back().opcode != kStore || code[0].repeats == code[1].repeats) {
-      return false;
-    }
+    if (!MaySumProducts(code)) return false;
     const Place& column = places[code[code[0].repeats ? 0 : 1].operand];
     const Place& row = places[code[code[0].repeats ? 1 : 0].operand];
     const Place& sums = places[code.back().operand];
     const int addend =
         code.size() == 3 ? code[1].last_operand : code[2].operand;
     if (addend != code.back().operand || row.row_step != 0) return false;
-    const auto is = [&](Opcode second, Opcode third) {
-      return code[1].opcode == second && code[2].opcode == third;
-    };
-    if (is(kMultiply, kAdd)) {
+    if (code[1].opcode == kMultiply) {
       SumProducts<kMultiply, kAdd>(column, row, sums, trips);
-    } else if (is(kMultiplyWords, kAddWords)) {
+    } else if (code[1].opcode == kMultiplyWords) {
       SumProducts<kMultiplyWords, kAddWords>(column, row, sums, trips);
-    } else if (is(kFma, kStore) && code.size() == 3) {
-      SumProducts<kFma, kLoad>(column, row, sums, trips);
     } else {
-      return false;
+      SumProducts<kFma, kLoad>(column, row, sums, trips);
     }
     return true;
   }
@@ -268,6 +273,7 @@ class Register {
     Store(kept);
   }
 
+  // The unlikely ones need many registers, and so bear the cost of spilling.
   MXREF_INLINE void Execute(const Instruction& i, const Operands& in) {
     using enum Opcode;
     // clang-format off
@@ -280,8 +286,8 @@ class Register {
       case kDivide: return Combine<kDivide>(i, in);
       case kMaximum: return Combine<kMaximum>(i, in);
       case kMinimum: return Combine<kMinimum>(i, in);
-      case kMaximumNumber: return Combine<kMaximumNumber>(i, in);
-      case kMinimumNumber: return Combine<kMinimumNumber>(i, in);
+      [[unlikely]] case kMaximumNumber: return Combine<kMaximumNumber>(i, in);
+      [[unlikely]] case kMinimumNumber: return Combine<kMinimumNumber>(i, in);
       case kEqual: return Combine<kEqual>(i, in);
       case kLess: return Combine<kLess>(i, in);
       case kLessEqual: return Combine<kLessEqual>(i, in);
@@ -296,13 +302,13 @@ class Register {
       case kAnd: return Combine<kAnd>(i, in);
       case kOr: return Combine<kOr>(i, in);
       case kXor: return Combine<kXor>(i, in);
-      case kFma: return Combine<kFma>(i, in);
-      case kSelect: return Combine<kSelect>(i, in);
+      [[unlikely]] case kFma: return Combine<kFma>(i, in);
+      [[unlikely]] case kSelect: return Combine<kSelect>(i, in);
       case kSquare: return Unary<kSquare>();
       case kAbsWord: return Unary<kAbsWord>();
       case kWordToFloat: return Unary<kWordToFloat>();
-      case kRoundToBfloat: return Unary<kRoundToBfloat>();
-      case kRound: return Round(in.data);
+      [[unlikely]] case kRoundToBfloat: return Unary<kRoundToBfloat>();
+      [[unlikely]] case kRound: return Round(in.data);
     }
     // clang-format on
   }
@@ -338,34 +344,36 @@ struct Avx512 {
 #endif
 
 template <template <typename> class Target, typename Float, int kBytes,
-          int kAcross>
+          int kHeight, int kAcross>
 Machine ChooseHeight(std::int64_t rows) {
-  using Tall = Register<Float, kBytes, 4, kAcross>;
+  using Tall = Register<Float, kBytes, kHeight, kAcross>;
   using Flat = Register<Float, kBytes, 1, 4>;
-  if (rows >= Tall::kRows) {
-    return {Tall::kRows, Tall::kColumns, Target<Tall>::Run};
-  }
+  if (rows >= kHeight) return {Tall::kRows, Tall::kColumns, Target<Tall>::Run};
   return {Flat::kRows, Flat::kColumns, Target<Flat>::Run};
 }
 
-// A tall tile takes half of the registers. With fewer than four rows, it would
-// wait for the second cache.
+// Sixteen registers are few. Decoding is shared best by a tile of twelve, but a
+// sum of products also keeps a row of its operand in them.
 template <typename Float>
-Machine ChooseTarget([[maybe_unused]] Isa isa, std::int64_t rows) {
+Machine ChooseTarget([[maybe_unused]] Isa isa, std::int64_t rows,
+                     [[maybe_unused]] bool sums_products) {
 #if defined(__x86_64__)
-  if (HasAvx512(isa)) return ChooseHeight<Avx512, Float, 64, 4>(rows);
-  if (isa == Isa::kAvx2) return ChooseHeight<Avx2, Float, 32, 2>(rows);
-  return ChooseHeight<Portable, Float, 16, 2>(rows);
+  if (HasAvx512(isa)) return ChooseHeight<Avx512, Float, 64, 4, 4>(rows);
+  if (isa != Isa::kAvx2) return ChooseHeight<Portable, Float, 16, 2, 4>(rows);
+  return sums_products ? ChooseHeight<Avx2, Float, 32, 4, 2>(rows)
+                       : ChooseHeight<Avx2, Float, 32, 3, 4>(rows);
 #else
-  return ChooseHeight<Portable, Float, 16, 4>(rows);
+  return ChooseHeight<Portable, Float, 16, 4, 4>(rows);
 #endif
 }
 
 }  // namespace
 
-Machine ChooseMachine(Isa isa, int word_bytes, std::int64_t rows) {
-  return word_bytes == 4 ? ChooseTarget<float>(isa, rows)
-                         : ChooseTarget<double>(isa, rows);
+Machine ChooseMachine(std::span<const Instruction> code, Isa isa,
+                      int word_bytes, std::int64_t rows) {
+  const bool sums_products = MaySumProducts(code);
+  return word_bytes == 4 ? ChooseTarget<float>(isa, rows, sums_products)
+                         : ChooseTarget<double>(isa, rows, sums_products);
 }
 
 }  // namespace mxref::recurrence

@@ -62,8 +62,9 @@ struct Machine {
               std::int64_t trips);
 };
 
-// One whose tiles have `rows` rows at most.
-Machine ChooseMachine(Isa isa, int word_bytes, std::int64_t rows);
+// One that suits `code`, and whose tiles have `rows` rows at most.
+Machine ChooseMachine(std::span<const Instruction> code, Isa isa,
+                      int word_bytes, std::int64_t rows);
 
 }  // namespace mxref::recurrence
 

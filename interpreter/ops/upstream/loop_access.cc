@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
+#include <span>
 #include <utility>
 
 #include "interpreter/ops/upstream/affine_map.h"
@@ -14,6 +16,51 @@ namespace {
 absl::Status LeavesAxis(const Shape& shape, std::size_t axis) {
   return Invalid("an indexing map leaves axis %d of an operand of shape %s",
                  axis, ShapeToString(shape));
+}
+
+// `view` plus `offsets`, if those vary along one axis alone, in runs of equal
+// length and steps, as with floordiv or mod. That axis is then split in two.
+std::optional<View> InRuns(View view, const Tensor& offsets) {
+  const Shape& shape = offsets.shape();
+  const std::span<const std::int64_t> at = offsets.span<std::int64_t>();
+  const std::int64_t count = offsets.size();
+  const auto axis = std::ranges::find(shape, count) - shape.begin();
+  if (count < 2 || axis == std::ssize(shape)) return std::nullopt;
+  const std::int64_t step = at[1] - at[0];
+  std::int64_t run = 2;
+  while (run < count && at[run] - at[run - 1] == step) ++run;
+  if (count % run != 0) return std::nullopt;
+  const std::int64_t leap = at[run % count] - at[0];
+  for (std::int64_t i = run; i < count; ++i) {
+    if (at[i] - at[i - run] != leap) return std::nullopt;
+  }
+  const std::int64_t stride = view.strides[axis];
+  view.offset += at[0];
+  view.shape[axis] = run;
+  view.strides[axis] = stride + step;
+  view.shape.insert(view.shape.begin() + axis, count / run);
+  view.strides.insert(view.strides.begin() + axis, run * stride + leap);
+  return view;
+}
+
+// Each position of `view`, plus `offsets` broadcast to its shape. It may
+// overwrite those.
+absl::StatusOr<Tensor> Positions(const View& view, Tensor offsets) {
+  MXREF_ASSIGN_OR_RETURN(
+      Tensor positions,
+      Broadcast(offsets, view.shape, AxisRange(0, offsets.rank())));
+  Index lane(view.shape.size());
+  Shape rows = view.shape;
+  const std::int64_t length = std::exchange(rows.back(), 1);
+  const std::int64_t step = view.strides.back();
+  std::int64_t* row = positions.mutable_span<std::int64_t>().data();
+  do {
+    const std::int64_t start = std::inner_product(
+        lane.begin(), lane.end(), view.strides.begin(), view.offset);
+    for (std::int64_t i = 0; i < length; ++i) row[i] += start + i * step;
+    row += length;
+  } while (NextIndex(lane, rows));
+  return positions;
 }
 
 }  // namespace
@@ -95,51 +142,42 @@ absl::StatusOr<View> LoopAccess::ViewAt(const Index& point) const {
                          linear_.offset + offset)};
 }
 
-absl::StatusOr<Tensor> LoopAccess::PositionsAt(Index point) const {
-  MXREF_ASSIGN_OR_RETURN(const View view, ViewAt(point));
-  // Evaluate the scattered axes only along the lanes that they use.
+absl::StatusOr<Tensor> LoopAccess::ScatteredOffsets(Index point) const {
   Axes used;
   for (const std::size_t axis : scattered_axes_) {
     AppendDimensions(map_->results[axis], used);
   }
-  Shape small = view.shape;
+  Shape small = Select(linear_.shape, lanes_);
   for (std::size_t i = 0; i < lanes_.size(); ++i) {
     if (std::ranges::count(used, lanes_[i]) == 0) small[i] = 1;
   }
-  MXREF_ASSIGN_OR_RETURN(Tensor positions, Tensor::Uninitialized(kI64, small));
+  MXREF_ASSIGN_OR_RETURN(Tensor offsets, Tensor::Uninitialized(kI64, small));
   const Index first = Select(point, lanes_);
   Index lane(lanes_.size());
-  for (std::int64_t& position : positions.mutable_span<std::int64_t>()) {
+  for (std::int64_t& offset : offsets.mutable_span<std::int64_t>()) {
     for (std::size_t i = 0; i < lane.size(); ++i) {
       point[lanes_[i]] = first[i] + lane[i];
     }
-    MXREF_ASSIGN_OR_RETURN(position, Offset(scattered_axes_, point));
+    MXREF_ASSIGN_OR_RETURN(offset, Offset(scattered_axes_, point));
     NextIndex(lane, small);
   }
-  MXREF_ASSIGN_OR_RETURN(positions, Broadcast(positions, view.shape,
-                                              AxisRange(0, std::ssize(small))));
-  // Then add the linear axes, a row at a time.
-  Shape rows = view.shape;
-  const std::int64_t length = std::exchange(rows.back(), 1);
-  const std::int64_t step = view.strides.back();
-  std::int64_t* row = positions.mutable_span<std::int64_t>().data();
-  do {
-    const std::int64_t start = std::inner_product(
-        lane.begin(), lane.end(), view.strides.begin(), view.offset);
-    for (std::int64_t i = 0; i < length; ++i) row[i] += start + i * step;
-    row += length;
-  } while (NextIndex(lane, rows));
-  return positions;
+  return offsets;
 }
 
 absl::StatusOr<Tensor> LoopAccess::Load(Call& call, const Index& point) const {
-  if (!scattered_axes_.empty()) {
-    MXREF_ASSIGN_OR_RETURN(Tensor positions, PositionsAt(point));
-    return call.Take(*memory_.buffer, std::move(positions));
-  }
   MXREF_ASSIGN_OR_RETURN(View view, ViewAt(point));
-  if (map_->results.empty()) view = {{}, {}, view.offset};
-  return call.Read(*memory_.buffer, std::move(view));
+  if (scattered_axes_.empty()) {
+    if (map_->results.empty()) view = {{}, {}, view.offset};
+    return call.Read(*memory_.buffer, std::move(view));
+  }
+  MXREF_ASSIGN_OR_RETURN(Tensor offsets, ScatteredOffsets(point));
+  if (std::optional<View> runs = InRuns(view, offsets)) {
+    MXREF_ASSIGN_OR_RETURN(Tensor values,
+                           call.Read(*memory_.buffer, *std::move(runs)));
+    return call.Read(std::move(values), View::Whole(view.shape));
+  }
+  MXREF_ASSIGN_OR_RETURN(Tensor positions, Positions(view, std::move(offsets)));
+  return call.Take(*memory_.buffer, std::move(positions));
 }
 
 absl::StatusOr<Tensor> LoopAccess::LoadBox(Call& call, const Index& point,
@@ -151,11 +189,12 @@ absl::StatusOr<Tensor> LoopAccess::LoadBox(Call& call, const Index& point,
 
 absl::Status LoopAccess::Store(Call& call, const Index& point,
                                Tensor values) const {
+  MXREF_ASSIGN_OR_RETURN(const View view, ViewAt(point));
   if (scattered_axes_.empty()) {
-    MXREF_ASSIGN_OR_RETURN(const View view, ViewAt(point));
     return StoreView(call, memory_, view, std::move(values));
   }
-  MXREF_ASSIGN_OR_RETURN(Tensor positions, PositionsAt(point));
+  MXREF_ASSIGN_OR_RETURN(Tensor offsets, ScatteredOffsets(point));
+  MXREF_ASSIGN_OR_RETURN(Tensor positions, Positions(view, std::move(offsets)));
   MXREF_ASSIGN_OR_RETURN(*memory_.buffer,
                          call.Put(std::move(*memory_.buffer),
                                   std::move(positions), std::move(values)));

@@ -43,7 +43,8 @@ class LoopAccess {
                                       const Index& point) const;
   // Leaves out the scattered axes.
   absl::StatusOr<View> ViewAt(const Index& point) const;
-  absl::StatusOr<Tensor> PositionsAt(Index point) const;
+  // What those add, with a size of 1 along each lane that they do not use.
+  absl::StatusOr<Tensor> ScatteredOffsets(Index point) const;
 
   const ir::AffineMap* map_;
   MemRef memory_;
