@@ -43,12 +43,10 @@ std::optional<View> InRuns(View view, const Tensor& offsets) {
   return view;
 }
 
-// Each position of `view`, plus `offsets` broadcast to its shape. It may
-// overwrite those.
-absl::StatusOr<Tensor> Positions(const View& view, Tensor offsets) {
-  MXREF_ASSIGN_OR_RETURN(
-      Tensor positions,
-      Broadcast(offsets, view.shape, AxisRange(0, offsets.rank())));
+// Adds each position of `view` to `positions`, broadcast to its shape.
+absl::StatusOr<Tensor> Positions(const View& view, Tensor positions) {
+  MXREF_ASSIGN_OR_RETURN(positions, Broadcast(positions, view.shape,
+                                              AxisRange(0, positions.rank())));
   Index lane(view.shape.size());
   Shape rows = view.shape;
   const std::int64_t length = std::exchange(rows.back(), 1);
