@@ -1,13 +1,12 @@
 #include "numerics/conversion/lookup.h"
 
-#include <algorithm>
 #include <bit>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <optional>
 
+#include "mxref/numerics/rounding.h"
 #include "numerics/conversion/lanes.h"
 
 #if defined(__x86_64__)
@@ -22,12 +21,9 @@ constexpr int kRowSize = 16;
 
 // For tops of f32 results: the shift that serves the most codes.
 Lookup::AsHalves FindHalves(const std::uint16_t* tops) {
-  constexpr int kHalfInfinity = 0x7c00;
+  constexpr int kHalfInfinity = kF16.infinity_code();
   const auto half = [](int bits) {
-    const int exponent = bits >> 10;
-    const int significand = (bits & 0x3ff) | (exponent > 0 ? 0x400 : 0);
-    return std::ldexp(static_cast<float>(significand),
-                      std::max(exponent, 1) - 25);
+    return static_cast<float>(ToDouble(kF16, bits));
   };
   const auto result = [&](int code) { return std::uint32_t{tops[code]} << 16; };
   Lookup::AsHalves best;
