@@ -172,7 +172,6 @@ TEST_F(GoldenTest, ExactSumsLeaveNoLeeway) {
   EXPECT_EQ(zeros(Recipe::kRealistic), 0);
 }
 
-// Extreme scales make some chips give NaN where the golden result is finite.
 // The index is -1 or 0, by a rounding error of the exponential.
 TEST_F(GoldenTest, AWindowThatMayMissLeavesTheOthersCertain) {
   const Golden golden = Must(MakeGolden(R"(
@@ -198,6 +197,7 @@ TEST_F(GoldenTest, AWindowThatMayMissLeavesTheOthersCertain) {
   }
 }
 
+// Extreme scales make some chips give NaN where the golden result is finite.
 TEST_F(GoldenTest, AChipsBoundsAdmitTheGoldenResult) {
   const std::string text = Dot{"f8e4m3fn", "f8e8m0fnu"}.Text();
   const InputOptions inputs = {.recipe = Recipe::kEdges};
